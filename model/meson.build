@@ -9,6 +9,7 @@ sources += files(
   'fraction.c',
   'guest_topology.c',
   'membership.c',
+  'migration_blockers.c',
   'node_match.c',
   'redaction.c',
   'resources.c',

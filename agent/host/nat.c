@@ -204,12 +204,12 @@ Subnet nat_expected_subnet(const HostState *host)
                                                           : host->hypervisor->nat->kept;
 }
 
-void nat_report_wait(const HostState *host, MutableObject any)
+Blocker *nat_blocker(const HostState *host)
 {
     const Nat *nat = host->hypervisor->nat;
-    status_report(any, REASON_NETWORK_NOT_READY, nat->tip, "%s",
-                  nat->failure.cause ? nat->failure.cause
-                                     : "libvirt has yet to report the NAT network's subnet");
+    return blocker_new(REASON_NETWORK_NOT_READY, nat->tip, "%s",
+                       nat->failure.cause ? nat->failure.cause
+                                          : "libvirt has yet to report the NAT network's subnet");
 }
 
 gboolean nat_report_host(const HostState *host, Host *object)

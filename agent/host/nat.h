@@ -6,6 +6,7 @@
 #pragma once
 
 #include "agent/host/host_state.h"
+#include "agent/runtime/blocker.h"
 #include "net/network.h"
 
 typedef struct Nat Nat;
@@ -20,8 +21,8 @@ Subnet nat_subnet(const HostState *host);
 /* Like nat_subnet, but falls back to the configured subnet, and then to the recorded one. */
 Subnet nat_expected_subnet(const HostState *host);
 
-/* Reports that the subnet is unknown. VMs and addresses are enqueued once it is known. */
-void nat_report_wait(const HostState *host, MutableObject any);
+/* Describes why the subnet is unknown. VMs and addresses are enqueued once it is known. */
+Blocker *nat_blocker(const HostState *host);
 
 /* Sets the Host's `network` and NetworkReady. On a failure, sets the summary and returns FALSE. */
 gboolean nat_report_host(const HostState *host, Host *object);

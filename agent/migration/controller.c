@@ -1,6 +1,6 @@
 #include "agent/migration/controller.h"
 
-#include "agent/migration/protocol/blockers.h"
+#include "agent/controllers/vm/devices/devices.h"
 #include "agent/migration/protocol/migration.h"
 #include "agent/migration/protocol/peering.h"
 #include "agent/migration/source/reconcile.h"
@@ -96,7 +96,7 @@ void migration_report_machine(ReconcileContext *ctx)
     g_auto(MigrationBlockerList) blockers = { 0 };
     if (ctx->vm->spec.live_migration_policy == LIVE_MIGRATION_POLICY_NEVER)
         blockers_add(&blockers, "PolicyForbids", "its liveMigrationPolicy is Never");
-    offer_list_permanent_blockers(ctx->vm, &blockers);
+    devices_check_outgoing(ctx->vm, &blockers);
     const MigrationBlocker *first = blockers.items;
     if (first)
         condition_set(ctx->vm, "Migratable", FALSE, first->reason, first->message);

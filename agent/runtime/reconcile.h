@@ -1,6 +1,7 @@
 /* The interface between the runtime and each kind's reconciler, and helpers for reconcilers. */
 #pragma once
 
+#include "agent/runtime/blocker.h"
 #include "agent/runtime/dry_run_effects.h"
 #include "api/problems.h"
 #include "api/status.h"
@@ -87,11 +88,10 @@ void reconcile_reload(ReconcileContext *ctx);
 /* Checks that the object is not paused and that its task may start a job. */
 gboolean reconcile_may_act(ReconcileContext *ctx);
 
-/* Reports that the object is waiting for another, which is missing, being deleted or not ready. If
- * the other is not ready, its message and tip are included. */
+/* Return or report blocker_wait_for, for an object in the reconciled object's namespace. */
+Blocker *reconcile_blocker_for(const ReconcileContext *ctx, Reason reason, KindId kind,
+                               const char *name);
 void reconcile_wait_for(ReconcileContext *ctx, Reason reason, KindId kind, const char *name);
-void reconcile_wait_for_in(ReconcileContext *ctx, Reason reason, KindId kind, const char *namespace,
-                           const char *name);
 
 /* Reports the last failure of a back-off, and the time of the next attempt. */
 void reconcile_report_retry(ReconcileContext *ctx, Reason reason, const Backoff *backoff);

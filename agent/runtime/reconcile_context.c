@@ -40,28 +40,15 @@ gboolean reconcile_may_act(ReconcileContext *ctx)
     return !object_is_paused(ctx->object) && task_may_start_job(ctx->task);
 }
 
-void reconcile_wait_for(ReconcileContext *ctx, Reason reason, KindId kind, const char *name)
+Blocker *reconcile_blocker_for(const ReconcileContext *ctx, Reason reason, KindId kind,
+                               const char *name)
 {
-    reconcile_wait_for_in(ctx, reason, kind, object_namespace(ctx->object), name);
+    return blocker_wait_for(ctx->runtime->store, reason, kind, object_namespace(ctx->object), name);
 }
 
-void reconcile_wait_for_in(ReconcileContext *ctx, Reason reason, KindId kind, const char *namespace,
-                           const char *name)
+void reconcile_wait_for(ReconcileContext *ctx, Reason reason, KindId kind, const char *name)
 {
-    const Object *other = store_find(ctx->runtime->store, kind, namespace, name);
-    g_autofree char *label = kind_label(&kinds[kind], name);
-    if (!other) {
-        g_autofree char *tip =
-            g_strdup_printf("Create the %s %s, or correct the name.", kinds[kind].name, name);
-        status_report(ctx->object, reason, tip, "%s does not exist", label);
-    } else if (object_is_deleting(other)) {
-        status_report(ctx->object, reason, "Create it again once it is gone.",
-                      "%s is being deleted", label);
-    } else {
-        const char *cause = other->status.summary.message;
-        status_report(ctx->object, reason, other->status.summary.tip, "%s: %s", label,
-                      cause ? cause : "not ready yet");
-    }
+    blocker_report(ctx->object, reconcile_blocker_for(ctx, reason, kind, name));
 }
 
 void reconcile_report_retry(ReconcileContext *ctx, Reason reason, const Backoff *backoff)

@@ -1,6 +1,8 @@
 /* dvpnode render: prints the domain XML for an instance in manifests, without an agent. */
 #include <stdio.h>
 
+#include "agent/controllers/vm/devices/disk.h"
+#include "agent/controllers/vm/devices/nic.h"
 #include "agent/controllers/vm/plan.h"
 #include "agent/host/gpu_plan.h"
 #include "agent/runtime/builtins.h"
@@ -223,7 +225,9 @@ static int render(const Options *options)
     if (blocker)
         say("warning: %s: %s", TCG_WARNING, blocker);
     g_autoptr(Settings) settings = settings_of(vm, vm_class, 0);
-    g_autoptr(MachinePlan) plan = machine_plan(&(Runtime){ config }, !blocker, vm, settings, disks);
+    g_autoptr(MachinePlan) plan = machine_plan(config, !blocker, vm, settings);
+    disk_device_plan_spec(plan, &(Runtime){ config }, settings, disks);
+    nic_device_plan(plan, config, vm);
     if (!add_gpus(plan, manifests, config, vm, settings, &error) ||
         (settings->dedicated_cores && !add_dedicated_cores(plan, config, &error)))
         return say_failure(error);

@@ -12,7 +12,8 @@ LAYERS = """
     cluster cluster/node cluster/leader cluster/runtime cluster/objects
     agent agent/apiserver agent/metrics agent/recovery
     agent/migration agent/migration/target agent/migration/source agent/migration/protocol
-    agent/controllers/group agent/controllers/instance agent/controllers/vm
+    agent/controllers/group agent/controllers/instance
+    agent/controllers/vm agent/controllers/vm/devices
     agent/controllers/storage agent/controllers/network agent/controllers/classes
     agent/host agent/http agent/runtime agent/store agent/config
     vm/migration vm/libvirt vm/xml vm

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "vm/libvirt/ownership.h"
+#include "vm/libvirt/handle.h"
 #include "vm/xml/domain.h"
 
 static gboolean prepare_firmware(const MachinePlan *plan, GError **error)
@@ -63,9 +63,6 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
         return TRUE;
     if (!prepare_firmware(plan, error) || !prepare(connection, data, error))
         return FALSE;
-    for (guint i = 0; i < plan->disks->len; i++)
-        if (!ownership_chown_disk(connection, &g_array_index(plan->disks, PlanDisk, i), error))
-            return FALSE;
 
     /* Someone may have renamed the domain, and libvirt cannot redefine it under another name. */
     if (handle.domain && !g_str_equal(virDomainGetName(handle.domain), plan->name) &&

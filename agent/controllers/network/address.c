@@ -48,13 +48,13 @@ unsigned address_count_held(const HostState *host)
     return count;
 }
 
-void address_report_none_free(ReconcileContext *ctx)
+Blocker *address_await_free(Task *task)
 {
-    status_report(
-        ctx->object, REASON_NO_FREE_ADDRESS,
+    task_requeue_after(task, FREE_ADDRESS_POLL_S);
+    return blocker_new(
+        REASON_NO_FREE_ADDRESS,
         "Widen the subnet in the agent's configuration, or release an address that is not in use.",
         "every address of the NAT network is taken");
-    task_requeue_after(ctx->task, FREE_ADDRESS_POLL_S);
 }
 
 const Object *address_find_holder(const Runtime *runtime, const char *address, KindId kind,
@@ -129,7 +129,7 @@ static gboolean bind_any(ReconcileContext *ctx)
     g_autofree char *address = address_find_free(ctx->host);
     text_set(&ctx->address->status.address, address);
     if (!address)
-        address_report_none_free(ctx);
+        blocker_report(ctx->object, address_await_free(ctx->task));
     return address != NULL;
 }
 
@@ -185,7 +185,7 @@ static gboolean bind_address(ReconcileContext *ctx)
         return FALSE;
     }
     if (!subnet_is_known(nat_subnet(ctx->host))) {
-        nat_report_wait(ctx->host, ctx->object);
+        blocker_report(ctx->object, nat_blocker(ctx->host));
         return FALSE;
     }
     text_set(&ctx->address->status.address, NULL);

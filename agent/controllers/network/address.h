@@ -14,8 +14,8 @@ char *address_target(const char *address);
 char *address_find_free(const HostState *host);
 unsigned address_count_held(const HostState *host);
 
-/* Reports that no address is free, and requeues the object. */
-void address_report_none_free(ReconcileContext *ctx);
+/* Returns the blocker of an object that finds no free address, and requeues the object. */
+Blocker *address_await_free(Task *task);
 
 /* Returns a holder of the address of this kind, or NULL. `except` is a stored object or NULL. */
 const Object *address_find_holder(const Runtime *runtime, const char *address, KindId kind,

@@ -212,8 +212,9 @@ const Import *importer_advance(ReconcileContext *ctx)
         if (state->import && state->import->id)
             return state->import;
         if (secret_name && !secret) {
-            reconcile_wait_for_in(ctx, REASON_SECRET_NOT_FOUND, KIND_SECRET, namespace,
-                                  secret_name);
+            blocker_report(ctx->object,
+                           blocker_wait_for(ctx->runtime->store, REASON_SECRET_NOT_FOUND,
+                                            KIND_SECRET, namespace, secret_name));
             return NULL;
         }
         const Volume *source = NULL;

@@ -109,9 +109,11 @@ const Volume *source_find(ReconcileContext *ctx)
                       "its sources wait for one another in a cycle, or in a chain of more than %d",
                       MAX_CHAIN_LENGTH);
     else
-        reconcile_wait_for_in(
-            ctx, kind_is_image(reference.kind) ? REASON_IMAGE_NOT_READY : REASON_SOURCE_NOT_READY,
-            reference.kind, reference.namespace, reference.name);
+        blocker_report(ctx->object,
+                       blocker_wait_for(ctx->runtime->store,
+                                        kind_is_image(reference.kind) ? REASON_IMAGE_NOT_READY
+                                                                      : REASON_SOURCE_NOT_READY,
+                                        reference.kind, reference.namespace, reference.name));
     condition_set_from_summary(ctx->object, "DatasourceReady", FALSE);
     return NULL;
 }

@@ -1,22 +1,23 @@
-/* The core fraction Auto, which follows the CPU time that the guest uses or waits for. */
-#include "agent/controllers/vm/context.h"
+#include "agent/controllers/vm/autoscale.h"
+
+#include "agent/controllers/vm/allocation.h"
 #include "agent/runtime/events.h"
 #include "base/text.h"
 #include "model/sizing.h"
 
 #define CONDITION "CoreFractionAutoscaling"
 
-gboolean machine_is_autoscaled(const MachineContext *machine)
+gboolean machine_is_autoscaled(const Machine *machine)
 {
     return g_strcmp0(machine->vm->spec.cpu.core_fraction, FRACTION_AUTO) == 0;
 }
 
-static gint64 interval_us(const MachineContext *machine)
+static gint64 interval_us(const Machine *machine)
 {
     return machine->ctx->runtime->config->host.autoscale_interval_s * G_TIME_SPAN_SECOND;
 }
 
-gboolean machine_cpu_sample_is_due(MachineContext *machine)
+gboolean machine_cpu_sample_is_due(Machine *machine)
 {
     if (!machine_is_autoscaled(machine) || machine->cache->info.state != DOMAIN_RUNNING)
         return FALSE;
@@ -24,7 +25,7 @@ gboolean machine_cpu_sample_is_due(MachineContext *machine)
     return !task_is_backing_off(machine->ctx->task, &wait);
 }
 
-static gboolean take_sample(MachineContext *machine)
+static gboolean take_sample(Machine *machine)
 {
     const DomainInfo *info = &machine->cache->info;
     CpuUsage *usage = &machine->cache->cpu_usage;
@@ -42,15 +43,14 @@ static gboolean take_sample(MachineContext *machine)
     return is_valid;
 }
 
-static gboolean has_capacity_for(const MachineContext *machine, const Settings *running,
-                                 unsigned percent)
+static gboolean has_capacity_for(const Machine *machine, const Settings *running, unsigned percent)
 {
     g_autoptr(Settings) settings = typed_dup(running);
     text_take(&settings->cpu.core_fraction, g_strdup_printf("%u%%", percent));
-    return machine_check_allocation(machine, settings).decision == ALLOCATION_GRANTED;
+    return machine_check_allocation(machine, running, settings).decision == ALLOCATION_GRANTED;
 }
 
-static void set_fraction(MachineContext *machine, unsigned percent, unsigned recommended,
+static void set_fraction(Machine *machine, unsigned percent, unsigned recommended,
                          const char *reason, const char *message)
 {
     text_take(&machine->status->autoscaled_fraction, g_strdup_printf("%u%%", percent));
@@ -59,7 +59,7 @@ static void set_fraction(MachineContext *machine, unsigned percent, unsigned rec
     condition_set(machine->vm, CONDITION, TRUE, reason, message);
 }
 
-static unsigned rescale(MachineContext *machine, const FractionSteps *steps, unsigned current)
+static unsigned rescale(Machine *machine, const FractionSteps *steps, unsigned current)
 {
     const Settings *running = &machine->status->run.settings;
     const CpuSamples *samples = &machine->cache->cpu_usage.samples;
@@ -92,7 +92,7 @@ static unsigned rescale(MachineContext *machine, const FractionSteps *steps, uns
     return next;
 }
 
-unsigned machine_autoscale(MachineContext *machine)
+unsigned machine_autoscale(Machine *machine, const ClassMatch *match)
 {
     VmStatus *status = machine->status;
     if (!machine_is_autoscaled(machine)) {
@@ -105,10 +105,10 @@ unsigned machine_autoscale(MachineContext *machine)
 
     gboolean has_new_sample = take_sample(machine);
     unsigned current = (unsigned)text_number_after(status->autoscaled_fraction, "");
-    if (!machine->has_allowed_size)
+    if (!match->allows_size)
         return current;
 
-    FractionSteps steps = fraction_steps(sizing_read(machine->vm, machine->vm_class).policy);
+    FractionSteps steps = fraction_steps(sizing_read(machine->vm, match->class).policy);
     if (!fraction_is_step(&steps, current) ||
         (!typed_is_set(&status->run) && !typed_is_set(&status->allocated))) {
         current = fraction_start(&steps);

@@ -1,6 +1,6 @@
-/* Checks a VM's size, priority and placement against its classes and the Host. */
+#include "agent/controllers/vm/classes.h"
+
 #include "agent/controllers/classes/priority_class.h"
-#include "agent/controllers/vm/context.h"
 #include "agent/host/placement.h"
 #include "agent/host/shutdown.h"
 #include "base/clock.h"
@@ -8,8 +8,10 @@
 #include "model/node_match.h"
 #include "model/sizing.h"
 
+#define CLASS_CONDITION "VirtualMachineClassReady"
+
 /* An edit of the class must not stop a VM from starting again with a size that was accepted. */
-static gboolean check_size(MachineContext *machine, const VmClass *class)
+static Blocker *check_size(Machine *machine, const VmClass *class)
 {
     const Vm *vm = machine->vm;
     g_autofree char *mismatch = sizing_mismatch(vm, class);
@@ -23,32 +25,30 @@ static gboolean check_size(MachineContext *machine, const VmClass *class)
     if (!mismatch)
         text_set(&machine->status->accepted_size, digest);
     if (g_strcmp0(machine->status->accepted_size, digest) == 0)
-        return TRUE;
-
-    status_report(machine->vm, REASON_SIZING_POLICY_NOT_MATCHED,
-                  "Change the size, or the class's sizingPolicies.", "%s", mismatch);
-    machine_set_blocker(machine, NULL);
-    return FALSE;
+        return NULL;
+    return blocker_new(REASON_SIZING_POLICY_NOT_MATCHED,
+                       "Change the size, or the class's sizingPolicies.", "%s", mismatch);
 }
 
-void machine_find_class(MachineContext *machine)
+Blocker *machine_resolve_class(Machine *machine, ClassMatch *match)
 {
     const char *name = sizing_class_name(machine->vm);
     const VmClass *class = as_vm_class(reconcile_find(machine->ctx, KIND_VM_CLASS, name));
+    *match = (ClassMatch){ 0 };
     if (!condition_is_true(class, "Ready") ||
-        (object_is_deleting(class) && !vm_is_provisioned(machine->vm))) {
-        reconcile_wait_for(machine->ctx, REASON_VIRTUAL_MACHINE_CLASS_NOT_READY, KIND_VM_CLASS,
-                           name);
-        machine_set_blocker(machine, "VirtualMachineClassReady");
-        return;
-    }
-    condition_set(machine->vm, "VirtualMachineClassReady", TRUE, "VirtualMachineClassReady", NULL);
-    machine->vm_class = class;
-    machine->has_allowed_size = check_size(machine, class);
+        (object_is_deleting(class) && !vm_is_provisioned(machine->vm)))
+        return blocker_set_condition(machine->vm, CLASS_CONDITION,
+                                     reconcile_blocker_for(machine->ctx,
+                                                           REASON_VIRTUAL_MACHINE_CLASS_NOT_READY,
+                                                           KIND_VM_CLASS, name));
+    blocker_set_condition(machine->vm, CLASS_CONDITION, NULL);
+    Blocker *blocker = check_size(machine, class);
+    *match = (ClassMatch){ class, !blocker };
+    return blocker;
 }
 
 /* Like a Pod, a VM keeps its priority when its PriorityClass is deleted. */
-void machine_find_priority(MachineContext *machine)
+Blocker *machine_resolve_priority(Machine *machine)
 {
     const char *name = machine->vm->spec.priority_class_name;
     const PriorityClass *class =
@@ -60,13 +60,13 @@ void machine_find_priority(MachineContext *machine)
         text_set(&machine->status->priority_class_name, object_name(class));
         machine->status->preemption_policy = OR_EMPTY(class)->preemption_policy;
     } else if (g_strcmp0(machine->status->priority_class_name, name) != 0) {
-        reconcile_wait_for(machine->ctx, REASON_PRIORITY_CLASS_NOT_FOUND, KIND_PRIORITY_CLASS,
-                           name);
-        machine_set_blocker(machine, NULL);
+        return reconcile_blocker_for(machine->ctx, REASON_PRIORITY_CLASS_NOT_FOUND,
+                                     KIND_PRIORITY_CLASS, name);
     }
+    return NULL;
 }
 
-static gboolean toleration_has_expired(MachineContext *machine, gint64 toleration_s)
+static gboolean toleration_has_expired(Machine *machine, gint64 toleration_s)
 {
     Run *run = &machine->status->run;
     if (!typed_is_set(run) || toleration_s == TOLERATED_FOREVER) {
@@ -82,35 +82,28 @@ static gboolean toleration_has_expired(MachineContext *machine, gint64 toleratio
     return left_s <= 0;
 }
 
-static void check_host_shutdown(MachineContext *machine)
+Blocker *machine_check_host_shutdown(const Machine *machine)
 {
     if (!shutdown_is_in_progress(machine->ctx->host) ||
         !(machine_is_active(machine) || machine_wants_on(machine)))
-        return;
-    status_report(machine->vm, REASON_HOST_SHUTDOWN, SHUTDOWN_TIP, "the host is shutting down");
-    machine_set_eviction(machine);
+        return NULL;
+    return blocker_new(REASON_HOST_SHUTDOWN, SHUTDOWN_TIP, "the host is shutting down");
 }
 
-void machine_check_placement(MachineContext *machine)
+Blocker *machine_check_placement(Machine *machine, gboolean *evicts)
 {
-    check_host_shutdown(machine);
     const Vm *vm = as_vm(machine->ctx->stored);
     const Host *host = store_host(machine->ctx->runtime->store);
     const VmClass *class =
         as_vm_class(reconcile_find(machine->ctx, KIND_VM_CLASS, sizing_class_name(vm)));
     /* Do not evict while the class is missing, because it may tolerate the taint. */
-    gboolean evicted =
-        class && toleration_has_expired(machine, placement_toleration_s(host, vm, class));
-    g_autofree char *blocker = placement_blocker(host, vm, class, !vm_is_provisioned(machine->vm));
-    if (!blocker)
-        return;
+    *evicts = class && toleration_has_expired(machine, placement_toleration_s(host, vm, class));
+    g_autofree char *cause = placement_blocker(host, vm, class, !vm_is_provisioned(machine->vm));
+    if (!cause)
+        return NULL;
 
     g_autofree char *tip =
         g_strdup_printf("Change its selector or tolerations, or the labels and taints of host/%s.",
                         object_name(host));
-    status_report(machine->vm, REASON_UNSCHEDULABLE, tip, "%s", blocker);
-    if (evicted)
-        machine_set_eviction(machine);
-    else
-        machine_set_blocker(machine, NULL);
+    return blocker_new(REASON_UNSCHEDULABLE, tip, "%s", cause);
 }

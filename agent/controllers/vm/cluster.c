@@ -1,5 +1,6 @@
 #include "agent/controllers/vm/cluster.h"
 
+#include "agent/host/host_state.h"
 #include "agent/host/placement.h"
 #include "model/cluster_metadata.h"
 
@@ -9,7 +10,7 @@ enum {
 };
 
 /* `checked` is the ID of the last boot in which the node controller checked, or NULL. */
-static gboolean is_unchecked_since_boot(const MachineContext *machine, const char *checked)
+static gboolean is_unchecked_since_boot(const Machine *machine, const char *checked)
 {
     if (g_strcmp0(checked, machine->ctx->host->boot_id) == 0)
         return FALSE;
@@ -24,21 +25,21 @@ static gboolean is_from_cluster(ReconcileContext *ctx)
            object_label_value(instance, COPY_LABEL);
 }
 
-void machine_find_cluster_check(MachineContext *machine)
+Blocker *machine_check_cluster(const Machine *machine)
 {
     ReconcileContext *ctx = machine->ctx;
     const HostState *host = ctx->host;
     if (g_get_monotonic_time() - host->started_us > MAX_WAIT_S * G_TIME_SPAN_SECOND ||
         machine_is_active(machine) || !machine_wants_on(machine) || !is_from_cluster(ctx))
-        return;
+        return NULL;
     const char *checked =
         object_annotation(store_host(host->runtime->store), CLUSTER_CHECKED_ANNOTATION);
     if (!is_unchecked_since_boot(machine, checked))
-        return;
-    status_report(machine->vm, REASON_WAITING_FOR_CLUSTER, NULL,
-                  "the host has rebooted, and waits up to %d s for confirmation that the cluster "
-                  "has not replaced this VM",
-                  MAX_WAIT_S);
-    machine_set_blocker(machine, NULL);
+        return NULL;
     task_requeue_after(ctx->task, 1);
+    return blocker_new(
+        REASON_WAITING_FOR_CLUSTER, NULL,
+        "the host has rebooted, and waits up to %d s for confirmation that the cluster "
+        "has not replaced this VM",
+        MAX_WAIT_S);
 }

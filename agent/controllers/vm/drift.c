@@ -1,11 +1,11 @@
-/* Detects edits made to a domain outside the agent. Each start redefines the domain. */
-#include "agent/controllers/vm/context.h"
+#include "agent/controllers/vm/drift.h"
+
 #include "agent/runtime/events.h"
 
 #define CONDITION "DomainInSync"
 
 /* Another libvirt version may format the same definition differently, which is not an edit. */
-static const char *check_definition(MachineContext *machine)
+static const char *check_definition(Machine *machine)
 {
     const DomainInfo *info = &machine->cache->info;
     DomainDefinition *known = &machine->status->definition;
@@ -42,14 +42,14 @@ static char *format_edit(const LiveDomain *before, const LiveDomain *after)
     return NULL;
 }
 
-void machine_forget_live_domain(MachineContext *machine)
+void machine_forget_live_domain(Machine *machine)
 {
     typed_clear(&machine->status->run.live_domain);
     text_set(&machine->status->run.shape, NULL);
 }
 
 /* The edit stays recorded for the whole run, since the agent's next change would hide it. */
-static const char *check_running(MachineContext *machine)
+static const char *check_running(Machine *machine)
 {
     Run *run = &machine->status->run;
     const LiveDomain *live = machine->cache->info.live;
@@ -67,7 +67,7 @@ static const char *check_running(MachineContext *machine)
     return run->edit;
 }
 
-void machine_check_drift(MachineContext *machine)
+void machine_check_drift(Machine *machine)
 {
     const char *defined = check_definition(machine), *running = check_running(machine);
     if (!defined && !running) {
@@ -83,7 +83,7 @@ void machine_check_drift(MachineContext *machine)
     condition_set(machine->vm, CONDITION, FALSE, "DomainEdited", message);
 }
 
-void machine_forget_definition(MachineContext *machine)
+void machine_forget_definition(Machine *machine)
 {
     typed_clear(&machine->status->definition);
     condition_remove(machine->vm, CONDITION);

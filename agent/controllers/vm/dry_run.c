@@ -1,7 +1,6 @@
 #include "agent/controllers/vm/dry_run.h"
 
-#include "agent/controllers/network/address.h"
-#include "agent/controllers/vm/context.h"
+#include "agent/controllers/vm/devices/devices.h"
 #include "model/block_devices.h"
 #include "model/sizing.h"
 #include "vm/settings.h"
@@ -26,7 +25,7 @@ static void add_run_effects(DryRunEffects *effects, const Vm *edited)
         as_vm_class(effects_find_object(effects, edited, KIND_VM_CLASS, sizing_class_name(edited)));
     g_autoptr(Settings) wanted = settings_of(edited, class, 0);
     g_auto(SettingsChange) change = settings_compare(&run->settings, wanted, &run->headroom);
-    address_compare(effects->runtime, edited, &change);
+    devices_compare(effects->runtime, edited, &change);
     g_autofree char *paths = settings_change_paths(&change);
 
     if (edited->spec.run_policy == RUN_POLICY_ALWAYS_OFF)

@@ -1,6 +1,7 @@
 #include "agent/controllers/vm/events.h"
 
-#include "agent/controllers/vm/context.h"
+#include "agent/controllers/vm/devices/nic.h"
+#include "agent/controllers/vm/jobs.h"
 #include "agent/host/gpu_pool.h"
 
 static Task *enqueue_linked(Runtime *runtime, char *target)
@@ -34,7 +35,7 @@ static void on_definition_changed(HostState *host, const char *domain_name)
 
 static void on_lease_changed(HostState *host, const char *mac)
 {
-    enqueue_linked(host->runtime, machine_mac_target(mac));
+    enqueue_linked(host->runtime, nic_device_mac_target(mac));
 }
 
 static void on_connection_changed(HostState *host)

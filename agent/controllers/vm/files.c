@@ -1,60 +1,36 @@
-/* Checks the files that a running VM needs for its next start. If a file is missing, QEMU may have
- * the only copy open, so the agent does not stop the guest. The check runs on a worker, because a
- * file system may hang. */
-#include "agent/controllers/storage/volume.h"
-#include "agent/controllers/vm/context.h"
+#include "agent/controllers/vm/files.h"
+
+#include "agent/controllers/vm/devices/disk.h"
+#include "agent/controllers/vm/plan.h"
 
 enum {
     LOST_FILE_POLL_S = 10,
 };
 
-static void add_path(GStrvBuilder *paths, const char *path)
-{
-    if (path)
-        g_strv_builder_add(paths, path);
-}
-
-static void add_device(GStrvBuilder *paths, const ReconcileContext *ctx, KindId kind,
-                       const char *name)
-{
-    const Volume *device = as_volume(reconcile_find(ctx, kind, name));
-    if (!device || !(volume_is_image(device) || volume_is_provisioned(device)))
-        return;
-    g_auto(Disk) file = volume_file(ctx->runtime->config, device);
-    add_path(paths, file.path);
-    add_path(paths, file.base_path);
-}
-
 /* After a change of bootloader, the next start does not use the current firmware files. */
-static void add_firmware(GStrvBuilder *paths, const MachineContext *machine, const char *dir)
+static void add_firmware(GStrvBuilder *paths, const Machine *machine, const Settings *settings)
 {
-    if (machine->status->firmware.bootloader != machine->requested->bootloader)
+    if (machine->status->firmware.bootloader != settings->bootloader)
         return;
-    g_autoptr(MachinePlan) plan = machine_build_plan(machine, machine->requested, NULL);
-    g_autofree char *nvram = plan_nvram_path(dir, plan->bootloader);
-    add_path(paths, plan->loader);
-    add_path(paths, nvram);
+    g_autoptr(MachinePlan) plan = machine_build_plan(machine, settings);
+    g_autofree char *nvram = plan_nvram_path(plan->host.dir, plan->bootloader);
+    if (plan->loader)
+        g_strv_builder_add(paths, plan->loader);
+    if (nvram)
+        g_strv_builder_add(paths, nvram);
 }
 
-GStrv machine_list_needed_files(const MachineContext *machine)
+GStrv machine_list_needed_files(const Machine *machine, const Settings *settings,
+                                const Devices *devices)
 {
-    const ReconcileContext *ctx = machine->ctx;
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-    g_autofree char *dir = config_machine_dir(ctx->runtime->config, object_uid(ctx->object));
-    g_autofree char *seed = plan_seed_path(dir);
-    list_foreach (claim, &machine->status->block_device_refs)
-        add_device(paths, ctx, claim->kind->id, claim->name);
-    list_foreach (reference, &machine->vm->spec.block_device_refs)
-        add_device(paths, ctx, reference->kind->id, reference->name);
-    add_firmware(paths, machine, dir);
-    /* The seed is needed only if the user data to rewrite it is unavailable. */
-    if (machine->keeps_seed || !condition_is_true(machine->vm, "ProvisioningReady"))
-        add_path(paths, seed);
+    devices_list_files(devices, paths);
+    add_firmware(paths, machine, settings);
     return g_strv_builder_end(paths);
 }
 
 /* Enqueues the VM's disks and images, so that they also report a file's loss or return. */
-static void enqueue_devices(const MachineContext *machine)
+static void enqueue_devices(const Machine *machine)
 {
     list_foreach (claim, &machine->status->block_device_refs) {
         g_autofree char *key =
@@ -63,7 +39,7 @@ static void enqueue_devices(const MachineContext *machine)
     }
 }
 
-void machine_collect_file_check(MachineContext *machine, const MachineJob *job)
+void machine_collect_file_check(Machine *machine, const MachineJob *job)
 {
     machine->has_checked_files = job->needed_files != NULL;
     if (!job->needed_files || !typed_is_set(&machine->status->run) ||
@@ -78,7 +54,7 @@ gboolean machine_has_lost_file(const Vm *vm)
     return vm->status.run.lost_file != NULL;
 }
 
-gboolean machine_may_be_stopped(MachineContext *machine)
+gboolean machine_may_be_stopped(Machine *machine)
 {
     if (machine->cache->info.state < DOMAIN_RUNNING || machine_is_asked_to_stop(machine))
         return TRUE;
@@ -86,17 +62,17 @@ gboolean machine_may_be_stopped(MachineContext *machine)
     return machine->has_checked_files && !machine_has_lost_file(machine->vm);
 }
 
-void machine_sync_files(MachineContext *machine)
+void machine_sync_files(Machine *machine, const Devices *devices)
 {
     gboolean has_lost = machine_has_lost_file(machine->vm);
     if (has_lost)
         task_requeue_after(machine->ctx->task, LOST_FILE_POLL_S);
     /* A device may be unready because its file is lost. The call requests a file check. */
-    if (has_lost || !machine->devices)
+    if (has_lost || !disk_device_is_resolved(&devices->of[DEVICE_DISK]))
         machine_may_be_stopped(machine);
 }
 
-void machine_report_lost_file(MachineContext *machine)
+void machine_report_lost_file(Machine *machine)
 {
     VmStatus *status = machine->status;
     Phase phase = status->phase;

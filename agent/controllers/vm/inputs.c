@@ -1,13 +1,9 @@
-/* Collects the inputs that a VM needs from other objects and from the host. */
+#include "agent/controllers/vm/inputs.h"
+
 #include "agent/controllers/vm/cluster.h"
+#include "agent/controllers/vm/preempt.h"
 #include "agent/host/indexes.h"
 #include "model/sizing.h"
-#include "model/userdata.h"
-
-char *machine_domain_target(const char *uuid)
-{
-    return g_strconcat("domain/", uuid, NULL);
-}
 
 void machine_link(const Vm *vm, Links *links)
 {
@@ -19,98 +15,71 @@ void machine_link(const Vm *vm, Links *links)
     links_follow_references(links, vm);
     if (vm->status.run.dedicated_cpus)
         links_add(links, LINK_INDEXED, g_strdup(DEDICATED_CPUS_INDEX));
-    machine_link_devices(vm, links);
-    machine_link_address(vm, links);
-    machine_link_gpus(vm, links);
+    devices_link(vm, links);
     machine_link_preemption(vm, links);
 }
 
-void machine_set_blocker(MachineContext *machine, const char *condition)
+/* Keeps the first blocker. Takes ownership of `blocker`, which may be NULL. */
+static void add_blocker(MachineInputs *inputs, Blocker *blocker, gboolean evicts)
 {
-    if (condition)
-        condition_set_from_summary(machine->vm, condition, FALSE);
-    if (!machine->blocker)
-        machine->blocker = typed_dup(&machine->status->summary);
-}
-
-void machine_set_eviction(MachineContext *machine)
-{
-    machine_set_blocker(machine, NULL);
-    if (!machine->eviction)
-        machine->eviction = typed_dup(&machine->status->summary);
-}
-
-static gboolean has_seed(const MachineContext *machine)
-{
-    g_autofree char *dir =
-        config_machine_dir(machine->ctx->runtime->config, object_uid(machine->vm));
-    g_autofree char *path = plan_seed_path(dir);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
-static void find_userdata(MachineContext *machine)
-{
-    ReconcileContext *ctx = machine->ctx;
-    const Provisioning *provisioning = &machine->vm->spec.provisioning;
-    const char *text = provisioning->user_data;
-    const char *name = provisioning->type == PROVISIONING_TYPE_USER_DATA_REF
-                           ? provisioning->user_data_ref.name
-                           : NULL;
-    const Secret *secret = name ? as_secret(reconcile_find(ctx, KIND_SECRET, name)) : NULL;
-    if (name)
-        machine->userdata = userdata_from_secret(secret);
-    else if (text)
-        machine->userdata = g_bytes_new(text, strlen(text));
-
-    if (!name || machine->userdata) {
-        condition_set(machine->vm, "ProvisioningReady", TRUE, "ProvisioningReady", NULL);
-    } else if (has_seed(machine)) {
-        /* A node must start again after a host reboot, even if its bootstrap Secret has expired. */
-        machine->keeps_seed = TRUE;
-        condition_set(machine->vm, "ProvisioningReady", TRUE, "EarlierSeedKept",
-                      "the Secret's user data is gone, so the guest keeps its earlier user data");
-    } else {
-        if (secret)
-            status_report(machine->vm, REASON_PROVISIONING_NOT_READY,
-                          "Put the user data under that key.", "secret/%s has no key userData",
-                          name);
-        else
-            reconcile_wait_for(ctx, REASON_PROVISIONING_NOT_READY, KIND_SECRET, name);
-        machine_set_blocker(machine, "ProvisioningReady");
-    }
-}
-
-/* If no digest was recorded for a run, as after `virsh start`, the current user data is assumed. */
-static void compare_userdata(MachineContext *machine)
-{
-    VmStatus *status = machine->status;
-    gboolean is_known = condition_is_true(machine->vm, "ProvisioningReady") && !machine->keeps_seed;
-    const char *seeded = status->run.user_data_digest;
-    if ((is_known || seeded) && !status->first_user_data_digest &&
-        (status->run.confirmed || typed_is_set(&status->last_stop))) {
-        g_autofree char *digest = seeded ? g_strdup(seeded) : userdata_digest(machine->userdata);
-        text_set(&status->first_user_data_digest, digest);
-    }
-    if (is_known && userdata_is_new(machine->userdata, status->first_user_data_digest))
-        condition_set(machine->vm, "UserDataApplied", FALSE,
-                      reason_name(REASON_USER_DATA_NOT_APPLIED), USER_DATA_NOT_APPLIED_MESSAGE);
+    if (blocker && evicts && !inputs->eviction)
+        inputs->eviction = typed_dup(blocker);
+    if (inputs->blocker)
+        typed_free(blocker);
     else
-        condition_remove(machine->vm, "UserDataApplied");
+        inputs->blocker = blocker;
 }
 
-void machine_find_inputs(MachineContext *machine)
+static Device describe_to_devices(const Machine *machine, const MachineSettings *settings,
+                                  const Vm *preemptor)
 {
-    machine_find_preemptor(machine);
-    machine_find_class(machine);
-    machine_find_priority(machine);
-    machine_check_placement(machine);
-    machine_find_cluster_check(machine);
-    find_userdata(machine);
-    compare_userdata(machine);
-    machine_find_devices(machine);
-    machine_find_address(machine);
-    machine_sync_attachments(machine);
-    machine_find_change(machine);
-    machine_find_gpus(machine);
-    machine_find_resources(machine);
+    return (Device){
+        .ctx = machine->ctx,
+        .vm = machine->vm,
+        .status = machine->status,
+        .info = &machine->cache->info,
+        .has_info = machine->cache->has_info,
+        .is_active = machine_is_active(machine),
+        .is_removed = machine->is_removed,
+        .settings = settings->requested,
+        .needs_restart = settings->change.restart != NULL,
+        .restarts_automatically = machine_restarts_automatically(machine),
+        .preemptor = preemptor,
+    };
+}
+
+/* Every resolver runs, so that each condition is current. Their order ranks the blockers. */
+void machine_resolve(Machine *machine, MachineInputs *inputs)
+{
+    const Vm *preemptor = machine_find_preemptor(machine);
+    ClassMatch match;
+    gboolean evicts;
+    add_blocker(inputs, preemptor ? preemption_victim_blocker(preemptor) : NULL, TRUE);
+    add_blocker(inputs, machine_resolve_class(machine, &match), FALSE);
+    add_blocker(inputs, machine_resolve_priority(machine), FALSE);
+    add_blocker(inputs, machine_check_host_shutdown(machine), TRUE);
+    Blocker *placement = machine_check_placement(machine, &evicts);
+    add_blocker(inputs, placement, evicts);
+    add_blocker(inputs, machine_check_cluster(machine), FALSE);
+    gboolean is_blocked = inputs->blocker != NULL;
+
+    inputs->settings = machine_resolve_settings(machine, &match);
+    Device common = describe_to_devices(machine, &inputs->settings, preemptor);
+    add_blocker(inputs, devices_resolve(&inputs->devices, &common), FALSE);
+
+    Blocker *shortage = machine_resolve_resources(machine, &inputs->settings, &inputs->devices,
+                                                  is_blocked, &inputs->resources);
+    /* The wait for victims takes the place of the lack of GPUs that it is to end. */
+    if (inputs->resources.victims)
+        typed_free((Blocker *)g_steal_pointer(&inputs->blocker));
+    add_blocker(inputs, shortage, FALSE);
+}
+
+void machine_inputs_clear(MachineInputs *inputs)
+{
+    machine_settings_clear(&inputs->settings);
+    devices_clear(&inputs->devices);
+    g_clear_pointer(&inputs->resources.victims, g_ptr_array_unref);
+    typed_free(inputs->blocker);
+    typed_free(inputs->eviction);
 }

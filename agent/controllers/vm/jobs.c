@@ -1,26 +1,21 @@
 #include "agent/controllers/vm/jobs.h"
 
+#include "agent/controllers/vm/autoscale.h"
 #include "base/file.h"
-#include "cloudinit/seed.h"
-#include "net/reservation.h"
 #include "vm/libvirt/resize.h"
 #include "vm/libvirt/storage.h"
 
 static gboolean prepare_start(virConnect *connection, gpointer data, GError **error)
 {
-    MachineJob *job = data;
-    g_autofree char *path = plan_seed_path(job->dir);
-    Seed seed = { job->uuid, job->host_name, job->mac, job->userdata };
-    return dir_create(job->dir, error) && (job->keeps_seed || seed_write(&seed, path, error)) &&
-           (!job->address ||
-            network_reserve(connection, job->network, job->mac, job->address, error)) &&
-           (!job->binding || vfio_bind(job->binding, job->functions, error));
+    const MachineJob *job = data;
+    DeviceStep step = { job->step, connection, job->dir, job->plan };
+    return dir_create(job->dir, error) && devices_prepare(&job->devices, &step, error);
 }
 
-static gboolean return_gpus(MachineJob *job, GError **error)
+static gboolean release_devices(virConnect *connection, const MachineJob *job, GError **error)
 {
-    return !job->binding ||
-           vfio_unbind(job->binding, (const char *const *)job->returnable_gpus, error);
+    DeviceStep step = { job->step, connection, job->dir, job->plan };
+    return devices_release(&job->devices, &step, error);
 }
 
 static gboolean take_step(virConnect *connection, MachineJob *job, GError **error)
@@ -44,12 +39,12 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
         return domain_undefine(connection, job->uuid, error);
     case POWER_RETURN_GPUS:
         /* Undefine first: the definition names the GPUs, and `virsh start` must not use it. */
-        return domain_undefine(connection, job->uuid, error) && return_gpus(job, error);
+        return domain_undefine(connection, job->uuid, error) &&
+               release_devices(connection, job, error);
     case POWER_REMOVE:
         return domain_destroy(connection, job->uuid, error) &&
-               domain_undefine(connection, job->uuid, error) && return_gpus(job, error) &&
-               reservation_release(job->network, job->mac, job->address, error) &&
-               dir_remove(job->dir, error);
+               domain_undefine(connection, job->uuid, error) &&
+               release_devices(connection, job, error) && dir_remove(job->dir, error);
     default:
         if (job->guest_agent_is_new)
             domain_online_memory(connection, job->uuid);
@@ -71,13 +66,13 @@ static gboolean run_job(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, 
     gboolean succeeded = take_step(connection, job, error);
     if (job->step == POWER_REMOVE)
         return succeeded;
-    DomainQuery query = { job->address ? NULL : job->mac, job->domain_name, job->measures_cpu };
+    DomainQuery query = { job->lookup_mac, job->domain_name, job->measures_cpu };
     job->observed =
         domain_read_info(connection, job->uuid, &query, &job->info, succeeded ? error : NULL);
     if (!job->observed)
         connection_drop_per_thread();
     if (job->step == POWER_START && !succeeded && job->observed && job->info.state == DOMAIN_OFF)
-        return_gpus(job, NULL);
+        release_devices(connection, job, NULL);
     return succeeded && job->observed;
 }
 
@@ -89,18 +84,37 @@ static void machine_job_free(gpointer data)
     g_free(job->dir);
     typed_free(job->settings);
     object_unref(job->attachment);
-    g_free(job->mac);
+    g_free(job->lookup_mac);
     g_clear_pointer(&job->plan, plan_free);
-    g_free(job->host_name);
-    g_free(job->address);
-    g_clear_pointer(&job->userdata, g_bytes_unref);
-    g_clear_pointer(&job->binding, vfio_binding_free);
-    g_strfreev(job->returnable_gpus);
+    devices_free_step(&job->devices);
     g_strfreev(job->needed_files);
-    g_clear_pointer(&job->functions, g_ptr_array_unref);
-    g_clear_pointer(&job->inventory, gpu_inventory_unref);
     domain_info_clear(&job->info);
     g_free(job);
+}
+
+MachineJob *machine_new_job(Machine *machine, PowerStep step)
+{
+    const Config *config = machine->ctx->runtime->config;
+    const char *uuid = object_uid(machine->vm);
+    MachineJob *job = g_new(MachineJob, 1);
+    *job = (MachineJob){
+        .step = step,
+        .uri = config->libvirt_uri,
+        .uuid = g_strdup(uuid),
+        .dir = config_machine_dir(config, uuid),
+        .lookup_mac =
+            machine->status->reserved_address ? NULL : g_strdup(machine->status->mac_address),
+        .domain_name = plan_domain_name(machine->vm),
+        .measures_cpu = machine_is_autoscaled(machine),
+    };
+    if (step == POWER_WAIT && !object_is_paused(machine->vm)) {
+        job->guest_agent_is_new = typed_is_set(&machine->status->run) &&
+                                  (!machine->cache->has_info ||
+                                   machine->cache->events & DOMAIN_EVENT_GUEST_AGENT_CONNECTED);
+        machine->cache->events &= ~DOMAIN_EVENT_GUEST_AGENT_CONNECTED;
+    }
+    machine->cache->stale = FALSE;
+    return job;
 }
 
 void machine_job_start(Task *task, MachineJob *job)
@@ -111,7 +125,7 @@ void machine_job_start(Task *task, MachineJob *job)
     static const JobType with_gpus = { POOL_GPU, run_job, machine_job_free };
     static const JobType with_files = { POOL_PROBE, run_job, machine_job_free };
     task_start_job(task,
-                   job->binding               ? &with_gpus
+                   job->devices.binds_vfio    ? &with_gpus
                    : job->step == POWER_START ? &start
                    : job->needed_files        ? &with_files
                    : job->plan                ? &resize

@@ -1,40 +1,25 @@
-/* The worker jobs of the VirtualMachine reconciler, which call libvirt and bind GPUs. */
+/* The worker jobs of the VirtualMachine reconciler, which call libvirt and the devices. */
 #pragma once
 
-#include "agent/runtime/work_queue.h"
-#include "gpu/inventory.h"
-#include "gpu/vfio.h"
-#include "net/network.h"
-#include "vm/libvirt/domain.h"
-#include "vm/power.h"
+#include "agent/controllers/vm/devices/devices.h"
+#include "agent/controllers/vm/machine.h"
 
 /* A power step for a worker. Every step except POWER_REMOVE ends by refreshing `info`, and
- * POWER_WAIT is just a refresh. The job owns its members, except `uri` and `network`. */
+ * POWER_WAIT is just a refresh. The job owns its members, except `uri`. */
 typedef struct {
     PowerStep step;
     const char *uri;
-    const Network *network;
     char *uuid;
     char *domain_name;
     char *dir;
-    char *mac;
-    char *address; /* On the NAT network. If NULL, the job looks up the guest's address. */
-
+    char *lookup_mac; /* The NIC whose address has to be looked up, or NULL. */
     gboolean measures_cpu;
     gboolean guest_agent_is_new;
-    VfioBinding *binding; /* NULL unless the step binds or unbinds GPUs. */
-    GStrv returnable_gpus;
 
+    DeviceStepData devices;
     MachinePlan *plan;      /* The target of a start or resize, or the disk to plug or unplug. */
     Attachment *attachment; /* The attachment of that disk. Only the main thread reads it. */
     Settings *settings;     /* The settings after a resize. */
-
-    /* For POWER_START. */
-    char *host_name;
-    GBytes *userdata;
-    gboolean keeps_seed;
-    GPtrArray *functions; /* The PCI functions to bind to VFIO, borrowed from `inventory`. */
-    GpuInventory *inventory;
 
     GStrv needed_files;    /* For POWER_WAIT: the paths to check, or NULL. */
     const char *lost_file; /* The first of those paths that is missing. */
@@ -42,6 +27,8 @@ typedef struct {
     gboolean observed; /* `info` is valid. */
     DomainInfo info;
 } MachineJob;
+
+MachineJob *machine_new_job(Machine *machine, PowerStep step);
 
 /* Takes ownership of `job`. */
 void machine_job_start(Task *task, MachineJob *job);

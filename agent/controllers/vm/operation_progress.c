@@ -1,9 +1,10 @@
-/* Carries out a VirtualMachineOperation on its VM, and tracks the progress. */
-#include "agent/controllers/vm/context.h"
+#include "agent/controllers/vm/operation_progress.h"
+
+#include "agent/controllers/vm/files.h"
 #include "agent/controllers/vm/operation.h"
 #include "agent/runtime/events.h"
 
-static void accept_operation(MachineContext *machine, const Operation *operation)
+static void accept_operation(Machine *machine, const Operation *operation)
 {
     OperationType type = operation->spec.type;
     gboolean allowed = power_allows(machine->vm->spec.run_policy, operation_power_override(type));
@@ -32,7 +33,7 @@ static void accept_operation(MachineContext *machine, const Operation *operation
         machine_request_restart(machine, cause);
 }
 
-static Phase operation_phase(const MachineContext *machine, OperationType type)
+static Phase operation_phase(const Machine *machine, OperationType type)
 {
     DomainState state = machine->cache->info.state;
     gboolean is_off = !machine_is_active(machine);
@@ -48,7 +49,7 @@ static Phase operation_phase(const MachineContext *machine, OperationType type)
     return is_off && !machine_wants_on(machine) ? PHASE_FAILED : PHASE_IN_PROGRESS;
 }
 
-void machine_sync_operation(MachineContext *machine, gboolean is_fresh)
+void machine_sync_operation(Machine *machine, gboolean is_fresh)
 {
     AcceptedOperation *accepted = &machine->status->operation;
     const Operation *newest = operation_find_newest(machine->ctx->runtime, machine->vm);
@@ -59,7 +60,7 @@ void machine_sync_operation(MachineContext *machine, gboolean is_fresh)
         accepted->phase = operation_phase(machine, accepted->type);
 }
 
-gboolean machine_is_forced(const MachineContext *machine)
+gboolean machine_is_forced(const Machine *machine)
 {
     return machine->status->operation.phase == PHASE_IN_PROGRESS &&
            machine->status->operation.force;

@@ -1,40 +1,11 @@
 #include "agent/controllers/vm/plan.h"
 
-#include "agent/controllers/storage/disk.h"
-#include "agent/controllers/storage/storage_class.h"
+#include "agent/host/hypervisor.h"
 #include "agent/host/indexes.h"
 
-static gboolean is_shared(const Runtime *runtime, const Volume *device)
+MachinePlan *machine_plan(const Config *config, gboolean kvm, const Vm *vm,
+                          const Settings *settings)
 {
-    return runtime->store && !volume_is_image(device) &&
-           storage_class_is_shared(storage_class_of(runtime->store, device));
-}
-
-void machine_plan_add_device(MachinePlan *plan, const Runtime *runtime, const Volume *device,
-                             unsigned index, unsigned boot_order)
-{
-    g_auto(Disk) file = volume_file(runtime->config, device);
-    PlanDisk disk = {
-        .uid = object_uid(device),
-        .path = file.path,
-        .format = file.format,
-        .base_path = file.base_path,
-        .base_format = file.base_format,
-        .read_only = volume_is_image(device),
-        .is_cdrom = device->status.cdrom,
-        .preallocated = file.preallocated,
-        .is_shared = is_shared(runtime, device),
-        .limits = disk_read_limits(device),
-        .index = index,
-        .boot_order = boot_order,
-    };
-    plan_add_disk(plan, &disk);
-}
-
-MachinePlan *machine_plan(const Runtime *runtime, gboolean kvm, const Vm *vm,
-                          const Settings *settings, const GPtrArray *devices)
-{
-    const Config *config = runtime->config;
     g_autofree char *dir = config_machine_dir(config, object_uid(vm));
     PlanHost host = {
         .kvm = kvm,
@@ -42,16 +13,14 @@ MachinePlan *machine_plan(const Runtime *runtime, gboolean kvm, const Vm *vm,
         .shared_cpus = config->host.shared_cpus,
         .address_bits = cpu_address_bits(kvm),
     };
-    MachinePlan *plan = plan_new(vm, settings, &host);
-    plan_add_nic(plan, &(PlanNic){ PLAN_MAIN_NIC_ID, vm->status.mac_address, config->bridge,
-                                   config->network_name });
+    return plan_new(vm, settings, &host);
+}
 
-    const BlockDeviceRefList *references = &settings->block_device_refs;
-    for (guint i = 0; devices && i < devices->len; i++)
-        machine_plan_add_device(plan, runtime, devices->pdata[i], i,
-                                i < references->len ? (unsigned)references->items[i].boot_order
-                                                    : 0);
-    return plan;
+MachinePlan *machine_build_plan(const Machine *machine, const Settings *settings)
+{
+    const HostState *host = machine->ctx->host;
+    return machine_plan(host->runtime->config, !host->hypervisor->kvm_blocker, machine->vm,
+                        settings);
 }
 
 void machine_plan_dedicate_cpus(MachinePlan *plan, const HostState *host, Run *run)

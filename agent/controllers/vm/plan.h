@@ -1,17 +1,14 @@
-/* Builds a VM's MachinePlan from its settings, its disks and the agent's configuration. */
+/* Builds the part of a MachinePlan that no device adds. */
 #pragma once
 
+#include "agent/controllers/vm/machine.h"
 #include "agent/host/host_state.h"
-#include "vm/plan.h"
 
-/* `devices` has the disk or image for each of the settings' blockDeviceRefs. If
- * it is NULL, the plan has no disks. `runtime` needs only its `config` to be set. */
-MachinePlan *machine_plan(const Runtime *runtime, gboolean kvm, const Vm *vm,
-                          const Settings *settings, const GPtrArray *devices);
+MachinePlan *machine_plan(const Config *config, gboolean kvm, const Vm *vm,
+                          const Settings *settings);
 
-/* `device` is a disk or an image that is ready. */
-void machine_plan_add_device(MachinePlan *plan, const Runtime *runtime, const Volume *device,
-                             unsigned index, unsigned boot_order);
+/* Like machine_plan, for the reconciled VM on this host. */
+MachinePlan *machine_build_plan(const Machine *machine, const Settings *settings);
 
 /* Adds host CPUs that no other running VM has to the plan, and claims them in `run`. */
 void machine_plan_dedicate_cpus(MachinePlan *plan, const HostState *host, Run *run);

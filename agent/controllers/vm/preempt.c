@@ -1,7 +1,8 @@
-/* Preemption. A waiting VM lists its victims in its own status, and each victim stops itself. */
-#include "agent/controllers/vm/context.h"
+#include "agent/controllers/vm/preempt.h"
+
+#include "agent/controllers/vm/devices/hostdev.h"
+#include "agent/controllers/vm/files.h"
 #include "agent/host/gpu_claims.h"
-#include "agent/host/gpu_pool.h"
 #include "agent/host/victims.h"
 
 static char *victim_target(const char *uid)
@@ -25,36 +26,26 @@ static const Vm *find_preemptor(const Runtime *runtime, const Vm *vm)
     return as_vm(first_holder(runtime, target));
 }
 
-static gboolean holds_any(const VmStatus *status, const TextList *addresses)
+const Vm *machine_find_preemptor(const Machine *machine)
 {
-    g_autoptr(TextList) held = gpu_claims_held(status);
-    list_foreach (address, addresses)
-        if (texts_contain(held, *address))
-            return TRUE;
-    return FALSE;
+    const Vm *preemptor = find_preemptor(machine->ctx->runtime, machine->vm);
+    if (!preemptor || !machine_has_lost_file(machine->vm))
+        return preemptor;
+    /* The preemptor has to choose other victims. */
+    g_autofree char *key = object_key(preemptor);
+    work_queue_add(machine->ctx->runtime->queue, key);
+    return NULL;
 }
 
-void machine_find_preemptor(MachineContext *machine)
+Blocker *preemption_victim_blocker(const Vm *preemptor)
 {
-    const Vm *other = find_preemptor(machine->ctx->runtime, machine->vm);
-    if (!other)
-        return;
-    if (machine_has_lost_file(machine->vm)) {
-        /* The preemptor has to choose other victims. */
-        g_autofree char *key = object_key(other);
-        work_queue_add(machine->ctx->runtime->queue, key);
-        return;
-    }
-
-    machine->yields_gpus = holds_any(machine->status, &other->status.nominated_gpus);
-    status_report(machine->vm, REASON_PREEMPTED,
-                  "It keeps its disks, and starts again when there is capacity.",
-                  "it makes way for %s/%s, which has a higher priority", object_namespace(other),
-                  object_name(other));
-    machine_set_eviction(machine);
+    return blocker_new(REASON_PREEMPTED,
+                       "It keeps its disks, and starts again when there is capacity.",
+                       "it makes way for %s/%s, which has a higher priority",
+                       object_namespace(preemptor), object_name(preemptor));
 }
 
-static GArray *list_candidates(const MachineContext *machine, ResourceList *lack)
+static GArray *list_candidates(const Machine *machine, gboolean needs_gpus, ResourceList *lack)
 {
     const HostState *host = machine->ctx->host;
     GArray *candidates = g_array_new(FALSE, FALSE, sizeof(PreemptionCandidate));
@@ -68,7 +59,7 @@ static GArray *list_candidates(const MachineContext *machine, ResourceList *lack
             .machine = machines->pdata[i],
             .priority = status->priority,
             .frees = allocator_held_by(host->allocator, key),
-            .gpus = machine->lacks_only_gpus ? gpus->len : 0,
+            .gpus = needs_gpus ? gpus->len : 0,
             .is_down = !typed_is_set(&status->run) || status->run.stop_requested_at ||
                        object_is_deleting(vm) || find_preemptor(host->runtime, vm),
         };
@@ -95,77 +86,70 @@ static GPtrArray *list_chosen(const GArray *candidates)
     return chosen;
 }
 
-static gboolean gpus_suffice(const GArray *candidates, gpointer machine)
+static gboolean gpus_suffice(const GArray *candidates, gpointer lacking_gpus)
 {
     g_autoptr(GPtrArray) chosen = list_chosen(candidates);
-    g_auto(GpuPlan) plan = machine_plan_gpus(machine, chosen);
+    g_auto(GpuPlan) plan = host_device_plan_without(lacking_gpus, chosen);
     return plan.choice != NULL;
 }
 
-static void report_victims(MachineContext *machine)
-{
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; i < machine->victims->len; i++)
-        g_string_append_printf(names, "%s%s/%s", i ? ", " : "",
-                               object_namespace(machine->victims->pdata[i]),
-                               object_name(machine->victims->pdata[i]));
-    status_report(machine->vm, REASON_PREEMPTING, NULL, "it waits for %s%s",
-                  names->len ? "VMs of lower priority to stop: "
-                             : "the resources of a VM that is stopping",
-                  names->str);
-    typed_free(machine->blocker);
-    machine->blocker = NULL;
-    machine_set_blocker(machine, NULL);
-}
-
-gboolean machine_find_victims(MachineContext *machine)
+GPtrArray *machine_choose_victims(const Machine *machine, const AllocationResult *allocation,
+                                  const Device *lacking_gpus)
 {
     /* The VM keeps what its victims freed, even while it waits behind a VM of higher priority. */
     gboolean has_begun = machine->status->has_preempting;
-    if (!machine->allocation.may_preempt ||
-        machine->status->preemption_policy == PREEMPTION_POLICY_NEVER ||
-        (!machine->lacks_only_gpus && !has_begun &&
+    if (!allocation->may_preempt || machine->status->preemption_policy == PREEMPTION_POLICY_NEVER ||
+        (!lacking_gpus && !has_begun &&
          !allocator_has_lower_priority_holder(machine->ctx->host->allocator,
                                               machine->status->priority)))
-        return FALSE;
+        return NULL;
 
-    Shortfall shortfall = { .resources = machine->allocation.shortfall, .data = machine };
-    g_autoptr(GArray) candidates = list_candidates(machine, &shortfall.resources);
-    if (machine->lacks_only_gpus) {
+    Shortfall shortfall = { .resources = allocation->shortfall, .data = (gpointer)lacking_gpus };
+    g_autoptr(GArray) candidates =
+        list_candidates(machine, lacking_gpus != NULL, &shortfall.resources);
+    if (lacking_gpus) {
         if (!candidates->len)
-            return FALSE;
-        shortfall.gpus = machine_count_missing_gpus(machine);
+            return NULL;
+        shortfall.gpus = host_device_count_missing(lacking_gpus);
         shortfall.gpus_suffice = gpus_suffice;
     }
     if (!victims_choose(candidates, &shortfall))
-        return FALSE;
+        return NULL;
 
     g_autoptr(GPtrArray) chosen = list_chosen(candidates);
-    if (!chosen->len && !has_begun)
-        return FALSE;
-    machine->victims = g_steal_pointer(&chosen);
-    report_victims(machine);
-    return TRUE;
+    return chosen->len || has_begun ? g_steal_pointer(&chosen) : NULL;
 }
 
-void machine_claim_victims(MachineContext *machine)
+Blocker *preemption_preemptor_blocker(const GPtrArray *victims)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < victims->len; i++)
+        g_string_append_printf(names, "%s%s/%s", i ? ", " : "", object_namespace(victims->pdata[i]),
+                               object_name(victims->pdata[i]));
+    return blocker_new(REASON_PREEMPTING, NULL, "it waits for %s%s",
+                       names->len ? "VMs of lower priority to stop: "
+                                  : "the resources of a VM that is stopping",
+                       names->str);
+}
+
+void machine_claim_victims(Machine *machine, const GPtrArray *victims, const Device *lacking_gpus)
 {
     VmStatus *status = machine->status;
     const VmStatus *stored = &as_vm(machine->ctx->stored)->status;
     typed_clear(&status->preempting);
     typed_clear(&status->nominated_gpus);
-    status->has_preempting = machine->victims != NULL;
-    if (!machine->victims)
+    status->has_preempting = victims != NULL;
+    if (!victims)
         return;
 
-    for (guint i = 0; i < machine->victims->len; i++) {
-        const Vm *victim = machine->victims->pdata[i];
+    for (guint i = 0; i < victims->len; i++) {
+        const Vm *victim = victims->pdata[i];
         list_append(&status->preempting, &(Victim){ .namespace = object_namespace(victim),
                                                     .name = object_name(victim),
                                                     .uid = object_uid(victim) });
     }
-    if (machine->lacks_only_gpus) {
-        g_auto(GpuPlan) plan = machine_plan_gpus(machine, machine->victims);
+    if (lacking_gpus) {
+        g_auto(GpuPlan) plan = host_device_plan_without(lacking_gpus, victims);
         g_autoptr(GPtrArray) functions = gpu_plan_functions(&plan);
         g_autoptr(TextList) addresses = pci_addresses(functions);
         typed_set(&status->nominated_gpus, addresses);
@@ -173,8 +157,8 @@ void machine_claim_victims(MachineContext *machine)
 
     gboolean has_changed = !typed_equal(&stored->preempting, &status->preempting) ||
                            !typed_equal(&stored->nominated_gpus, &status->nominated_gpus);
-    for (guint i = 0; has_changed && i < machine->victims->len; i++) {
-        g_autofree char *key = object_key(machine->victims->pdata[i]);
+    for (guint i = 0; has_changed && i < victims->len; i++) {
+        g_autofree char *key = object_key(victims->pdata[i]);
         work_queue_add(machine->ctx->runtime->queue, key);
     }
 }

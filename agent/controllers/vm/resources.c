@@ -1,6 +1,9 @@
-/* Requests, holds and releases a VM's share of the host's CPU and memory. */
-#include "agent/controllers/vm/context.h"
-#include "api/quantity.h"
+#include "agent/controllers/vm/resources.h"
+
+#include "agent/controllers/vm/allocation.h"
+#include "agent/controllers/vm/devices/disk.h"
+#include "agent/controllers/vm/devices/hostdev.h"
+#include "agent/controllers/vm/preempt.h"
 #include "base/clock.h"
 
 enum {
@@ -9,154 +12,130 @@ enum {
     HUGEPAGE_POLL_S = 5,
 };
 
-static gboolean holds_resources(const MachineContext *machine)
+static ResourceList demand_of_next(const Machine *machine, const MachineResources *resources)
 {
-    return g_strcmp0(machine->status->allocated.host_boot_id, machine->ctx->host->boot_id) == 0;
+    return machine_demand(machine, resources->settings->current, resources->next);
 }
 
-static gboolean is_first_start_after_boot(const MachineContext *machine)
-{
-    return machine_last_ran_before_boot(machine) && !holds_resources(machine) &&
-           !machine_is_active(machine);
-}
-
-/* After a partly failed live change, a domain may have more memory than its settings say. */
-static ResourceList demand_of_run(const MachineContext *machine)
-{
-    g_autoptr(Settings) settings = typed_dup(machine_current_settings(machine));
-    gint64 actual_kib = machine->cache->info.memory_kib;
-    if (actual_kib > quantity_round_up(settings_memory_kib(settings), KIB))
-        text_take(&settings->memory.size, g_strdup_printf("%" G_GINT64_FORMAT "Ki", actual_kib));
-    return resources_of_run(settings, machine->ctx->runtime->config);
-}
-
-static ResourceList demand_of(const MachineContext *machine, const Settings *settings)
-{
-    ResourceList demand = resources_of_run(settings, machine->ctx->runtime->config);
-    return machine_is_active(machine) ? resources_max(demand, demand_of_run(machine)) : demand;
-}
-
-AllocationResult machine_check_allocation(const MachineContext *machine, const Settings *settings)
-{
-    AllocationRequest request = {
-        .key = machine->ctx->task->key,
-        .priority = machine->status->priority,
-        .demand = demand_of(machine, settings),
-        .after_boot = is_first_start_after_boot(machine),
-    };
-    return allocator_check(machine->ctx->host->allocator, &request);
-}
-
-static const Settings *choose_next_settings(const MachineContext *machine)
+static const Settings *choose_next_settings(const Machine *machine, const MachineSettings *settings,
+                                            const Devices *devices, gboolean is_blocked)
 {
     if (object_is_deleting(machine->vm) || machine_is_stopping(machine))
         return NULL;
     if (!machine_is_active(machine))
-        return machine_wants_on(machine) && (!machine->blocker || machine->lacks_only_gpus)
-                   ? machine->wanted
-                   : NULL;
-    if (machine->change.restart && machine_restarts_automatically(machine) && !machine->blocker)
-        return machine->wanted;
-    return machine->devices ? machine->change.live : NULL;
+        return machine_wants_on(machine) && !is_blocked ? settings->wanted : NULL;
+    if (settings->change.restart && machine_restarts_automatically(machine) && !is_blocked)
+        return settings->wanted;
+    return disk_device_is_resolved(&devices->of[DEVICE_DISK]) ? settings->change.live : NULL;
 }
 
-static void report_insufficient(MachineContext *machine)
+static Blocker *describe_shortfall(const Machine *machine, const MachineResources *resources)
 {
     ReconcileContext *ctx = machine->ctx;
-    const AllocationResult *allocation = &machine->allocation;
-    ResourceList demand = demand_of(machine, machine->next),
+    const AllocationResult *allocation = &resources->allocation;
+    ResourceList demand = demand_of_next(machine, resources),
                  all = allocator_allocatable(ctx->host->allocator);
     g_autofree char *needed = resources_format(demand, allocation->shortfall);
     g_autofree char *available = resources_format(allocation->available, allocation->shortfall);
     g_autofree char *allocatable = resources_format(all, allocation->shortfall);
 
-    status_report(machine->vm, REASON_INSUFFICIENT_RESOURCES,
-                  resources_are_zero(resources_shortfall(demand, all))
-                      ? "It continues automatically when there is capacity. See: dvpnode get host"
-                      : "It cannot fit this host. Make it smaller, or see the group [host] in the "
-                        "agent's configuration.",
-                  "it needs %s; it can have %s, out of the host's %s", needed, available,
-                  allocatable);
     if (allocation->shortfall.of[RESOURCE_HUGEPAGES_2M] ||
         allocation->shortfall.of[RESOURCE_HUGEPAGES_1G])
         task_requeue_after(ctx->task, HUGEPAGE_POLL_S);
+    return blocker_new(
+        REASON_INSUFFICIENT_RESOURCES,
+        resources_are_zero(resources_shortfall(demand, all))
+            ? "It continues automatically when there is capacity. See: dvpnode get host"
+            : "It cannot fit this host. Make it smaller, or see the group [host] in the "
+              "agent's configuration.",
+        "it needs %s; it can have %s, out of the host's %s", needed, available, allocatable);
 }
 
-void machine_find_resources(MachineContext *machine)
+Blocker *machine_resolve_resources(Machine *machine, const MachineSettings *settings,
+                                   const Devices *devices, gboolean is_blocked_otherwise,
+                                   MachineResources *resources)
 {
-    machine->next = choose_next_settings(machine);
-    if (!machine->next)
-        return;
+    const Device *gpus = &devices->of[DEVICE_HOSTDEV];
+    gboolean lacks_only_gpus = !is_blocked_otherwise && devices->first_blocked == DEVICE_HOSTDEV &&
+                               host_device_lacks_gpus(gpus) && !machine_is_active(machine);
+    gboolean is_blocked = is_blocked_otherwise || devices->first_blocked != DEVICE_KIND_COUNT;
+    *resources = (MachineResources){
+        settings, choose_next_settings(machine, settings, devices, is_blocked && !lacks_only_gpus),
+        .lacking_gpus = lacks_only_gpus ? gpus : NULL
+    };
+    if (!resources->next)
+        return NULL;
 
-    machine->allocation = machine_check_allocation(machine, machine->next);
-    gboolean lacks =
-        machine->allocation.decision == ALLOCATION_INSUFFICIENT || machine->lacks_only_gpus;
-    if (lacks && !machine_is_active(machine) && machine_find_victims(machine))
-        return;
-    if (machine->allocation.decision == ALLOCATION_GRANTED || machine->lacks_only_gpus)
-        return;
-
-    if (machine->allocation.decision == ALLOCATION_INSUFFICIENT)
-        report_insufficient(machine);
-    else
-        status_report(machine->vm, REASON_WAITING_FOR_TURN, NULL,
-                      "VMs start by priority, %u at a time, and others come first",
-                      machine->ctx->runtime->config->host.parallel_starts);
-    machine_set_blocker(machine, NULL);
+    resources->allocation = machine_check_allocation(machine, settings->current, resources->next);
+    AllocationDecision decision = resources->allocation.decision;
+    if ((decision == ALLOCATION_INSUFFICIENT || lacks_only_gpus) && !machine_is_active(machine))
+        resources->victims =
+            machine_choose_victims(machine, &resources->allocation, resources->lacking_gpus);
+    if (resources->victims)
+        return preemption_preemptor_blocker(resources->victims);
+    if (decision == ALLOCATION_GRANTED || lacks_only_gpus)
+        return NULL;
+    if (decision == ALLOCATION_INSUFFICIENT)
+        return describe_shortfall(machine, resources);
+    return blocker_new(REASON_WAITING_FOR_TURN, NULL,
+                       "VMs start by priority, %u at a time, and others come first",
+                       machine->ctx->runtime->config->host.parallel_starts);
 }
 
-static void set_allocated(MachineContext *machine, ResourceList resources)
+static void set_allocated(Machine *machine, ResourceList resources)
 {
     allocator_write_claim(machine->ctx->host->allocator, &machine->status->allocated, resources);
 }
 
-static void join_queue(MachineContext *machine)
+static void join_queue(Machine *machine, const MachineResources *resources)
 {
     QueueEntry *waiting = &machine->status->waiting;
-    resources_write(waiting, demand_of(machine, machine->next));
+    resources_write(waiting, demand_of_next(machine, resources));
     if (!waiting->ticket)
         waiting->ticket = store_revision(machine->ctx->runtime->store);
-    waiting->after_host_boot = is_first_start_after_boot(machine);
+    waiting->after_host_boot = machine_is_first_start_after_boot(machine);
 }
 
 /* A VM keeps its allocation between two runs, so that a restart or a crash does not lose it. */
-void machine_release_resources(MachineContext *machine)
+void machine_release_resources(Machine *machine, const MachineResources *resources,
+                               gboolean is_blocked)
 {
     if (machine_is_active(machine)) {
-        if (!machine_is_stopping(machine) || !holds_resources(machine))
-            set_allocated(machine, demand_of_run(machine));
-    } else if (!machine->next || machine->blocker || !holds_resources(machine)) {
+        if (!machine_is_stopping(machine) || !machine_holds_resources(machine))
+            set_allocated(machine, machine_demand_of_run(machine, resources->settings->current));
+    } else if (!resources->next || is_blocked || !machine_holds_resources(machine)) {
         typed_clear(&machine->status->allocated);
     }
 }
 
-gboolean machine_claim_resources(MachineContext *machine)
+gboolean machine_claim_resources(Machine *machine, const MachineResources *resources,
+                                 gboolean is_blocked, gboolean awaits_devices)
 {
-    if (!machine->next || (machine->lacks_only_gpus && !machine->victims)) {
+    if (!resources->next || (resources->lacking_gpus && !resources->victims)) {
         allocator_leave_queue(machine->status);
         return FALSE;
     }
-    gboolean needs_gpus = machine->awaits_gpus && machine->next == machine->wanted;
-    if (machine->allocation.decision != ALLOCATION_GRANTED || needs_gpus) {
-        join_queue(machine);
-        if (machine->blocker)
-            machine_claim_victims(machine);
+    gboolean needs_devices = awaits_devices && resources->next == resources->settings->wanted;
+    if (resources->allocation.decision != ALLOCATION_GRANTED || needs_devices) {
+        join_queue(machine, resources);
+        if (is_blocked)
+            machine_claim_victims(machine, resources->victims, resources->lacking_gpus);
         return FALSE;
     }
 
     /* A VM with GPUs takes no start slot, because pinning its memory can take minutes. */
-    if (is_first_start_after_boot(machine) && !machine->next->gpus.len)
+    if (machine_is_first_start_after_boot(machine) && !resources->next->gpus.len)
         text_take(&machine->status->turn_since, clock_format(clock_now_s()));
-    set_allocated(machine, demand_of(machine, machine->next));
+    set_allocated(machine, demand_of_next(machine, resources));
     allocator_leave_queue(machine->status);
     return TRUE;
 }
 
-void machine_release_start_slot(MachineContext *machine)
+void machine_release_start_slot(Machine *machine)
 {
     gint64 since_s = clock_parse(machine->status->turn_since);
     gint64 elapsed_s = clock_now_s() - since_s;
-    if (elapsed_s < 0 || elapsed_s >= MAX_START_SLOT_S || !holds_resources(machine) ||
+    if (elapsed_s < 0 || elapsed_s >= MAX_START_SLOT_S || !machine_holds_resources(machine) ||
         machine->cache->start_backoff.cause || condition_is_true(machine->vm, "Ready"))
         text_set(&machine->status->turn_since, NULL);
     else

@@ -1,6 +1,6 @@
-/* Records a VM's runs. libvirt cannot tell why a domain is off, so the agent stores its own intent
- * and compares that with the domain's state. */
-#include "agent/controllers/vm/context.h"
+#include "agent/controllers/vm/run.h"
+
+#include "agent/controllers/vm/drift.h"
 #include "agent/host/hypervisor.h"
 #include "agent/runtime/events.h"
 #include "base/clock.h"
@@ -24,65 +24,7 @@ static const struct {
                               TRUE },
 };
 
-PowerOverride machine_power_override(const MachineContext *machine)
-{
-    return power_override_of(machine->vm, machine->ctx->host->boot_id);
-}
-
-void machine_set_power_override(MachineContext *machine, PowerOverride override)
-{
-    PowerHold hold = { .state = override,
-                       .run_policy = machine->vm->spec.run_policy,
-                       .host_boot_id = machine->ctx->host->boot_id };
-    typed_set(&machine->status->hold, override ? &hold : NULL);
-}
-
-gboolean machine_wants_on(const MachineContext *machine)
-{
-    return power_wants_on(machine->vm->spec.run_policy, machine_power_override(machine));
-}
-
-gboolean machine_is_active(const MachineContext *machine)
-{
-    return typed_is_set(&machine->status->run) || machine->cache->info.state != DOMAIN_OFF;
-}
-
-gboolean machine_last_ran_before_boot(const MachineContext *machine)
-{
-    const LastStop *stop = &machine->status->last_stop;
-    return typed_is_set(stop) && (stop->reason == STOP_REASON_HOST_REBOOTED ||
-                                  g_strcmp0(stop->host_boot_id, machine->ctx->host->boot_id) != 0);
-}
-
-gboolean machine_is_asked_to_stop(const MachineContext *machine)
-{
-    const Run *run = &machine->status->run;
-    return typed_is_set(run) &&
-           (run->stop_requested_at || run->stop_cause ||
-            power_wants_off(machine->vm->spec.run_policy, machine_power_override(machine)));
-}
-
-gboolean machine_is_stopping(const MachineContext *machine)
-{
-    return machine_is_asked_to_stop(machine) ||
-           (typed_is_set(&machine->status->run) && machine->cache->info.state == DOMAIN_PANICKED);
-}
-
-void machine_request_restart(MachineContext *machine, const char *cause)
-{
-    if (machine_is_stopping(machine))
-        return;
-    text_set(&machine->status->run.stop_cause, cause);
-    machine_set_power_override(machine, POWER_OVERRIDE_STARTED);
-}
-
-void machine_reset_failures(MachineContext *machine)
-{
-    backoff_reset(&machine->cache->start_backoff);
-    machine->cache->ended_early = FALSE;
-}
-
-static void record_run(MachineContext *machine, const char *started_at)
+static void record_run(Machine *machine, const char *started_at)
 {
     MachineCache *cache = machine->cache;
     text_set(&machine->status->run.started_at, started_at);
@@ -94,7 +36,7 @@ static void record_run(MachineContext *machine, const char *started_at)
     backoff_reset(&cache->resume_backoff);
 }
 
-void machine_begin_run(MachineContext *machine)
+void machine_begin_run(Machine *machine, const Settings *settings)
 {
     ReconcileContext *ctx = machine->ctx;
     g_autofree char *now = clock_format(clock_now_s());
@@ -102,7 +44,7 @@ void machine_begin_run(MachineContext *machine)
     record_run(machine, now);
     machine->cache->lease_before_run_s =
         hypervisor_lease_time_s(ctx->host->hypervisor, machine->status->mac_address);
-    typed_set(&machine->status->run.settings, machine->wanted);
+    typed_set(&machine->status->run.settings, settings);
     machine_forget_definition(machine);
 
     if (machine->status->firmware.bootloader != bootloader)
@@ -111,10 +53,9 @@ void machine_begin_run(MachineContext *machine)
         text_set(&machine->status->machine_type, ctx->host->hypervisor->support->machine_type);
     if (ctx->host->hypervisor->kvm_blocker)
         events_record(ctx->runtime, ctx->object, TRUE, "NoHardwareAcceleration", TCG_WARNING);
-    machine_record_gpu_warnings(machine);
 }
 
-static void confirm_run(MachineContext *machine)
+static void confirm_run(Machine *machine)
 {
     const DomainInfo *info = &machine->cache->info;
     if (!typed_is_set(&machine->status->run)) {
@@ -135,7 +76,7 @@ static void confirm_run(MachineContext *machine)
 }
 
 /* A single early stop may be chance, so only repeated ones delay the next start. */
-static void delay_next_start(MachineContext *machine, StopReason reason)
+static void delay_next_start(Machine *machine, StopReason reason)
 {
     MachineCache *cache = machine->cache;
     const char *log = machine->status->last_stop.log;
@@ -147,7 +88,7 @@ static void delay_next_start(MachineContext *machine, StopReason reason)
     cache->ended_early = TRUE;
 }
 
-static void end_run(MachineContext *machine)
+static void end_run(Machine *machine)
 {
     ReconcileContext *ctx = machine->ctx;
     const Run *run = &machine->status->run;
@@ -184,7 +125,7 @@ static void end_run(MachineContext *machine)
         delay_next_start(machine, reason);
 }
 
-void machine_sync_domain(MachineContext *machine)
+void machine_sync_domain(Machine *machine)
 {
     MachineCache *cache = machine->cache;
     machine_set_power_override(machine, machine_power_override(machine));

@@ -1,19 +1,21 @@
-/* Reports a VM's phase, summary and conditions. */
-#include "agent/controllers/vm/context.h"
+#include "agent/controllers/vm/status.h"
+
+#include "agent/controllers/vm/devices/disk.h"
+#include "agent/controllers/vm/files.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/host/hypervisor.h"
 #include "base/clock.h"
 #include "model/userdata.h"
 #include "vm/accelerator.h"
 
-static gboolean is_up(const MachineContext *machine)
+static gboolean is_up(const Machine *machine)
 {
     return machine->cache->info.state >= DOMAIN_RUNNING;
 }
 
 /* Returns whether the guest has an address. On the NAT network the address is known in advance, and
  * only a DHCP lease from the current run shows that the guest has taken it. */
-static gboolean report_address(MachineContext *machine)
+static gboolean report_address(Machine *machine)
 {
     VmStatus *status = machine->status;
     const char *reserved = status->reserved_address;
@@ -35,7 +37,7 @@ static gboolean report_address(MachineContext *machine)
     return status->run.leased;
 }
 
-static void report_running(MachineContext *machine, gboolean has_address)
+static void report_running(Machine *machine, gboolean has_address)
 {
     VmStatus *status = machine->status;
     const Vm *vm = machine->vm;
@@ -69,7 +71,7 @@ static void report_running(MachineContext *machine, gboolean has_address)
                       "running%s; the guest has no address yet", emulation);
 }
 
-static void report_intentionally_off(MachineContext *machine)
+static void report_intentionally_off(Machine *machine)
 {
     VmStatus *status = machine->status;
     const Vm *vm = machine->vm;
@@ -92,32 +94,31 @@ static void report_intentionally_off(MachineContext *machine)
                       how ? how : "it is off", run_policy_name(vm->spec.run_policy));
 }
 
-static void report_stopped(MachineContext *machine)
+static void report_stopped(Machine *machine, const MachineInputs *inputs)
 {
     ReconcileContext *ctx = machine->ctx;
     VmStatus *status = machine->status;
     /* A VM that has never run is reported as Pending, not Stopped, while it has a blocker. */
     if (!machine_wants_on(machine) &&
-        (!machine->blocker || machine_power_override(machine) == POWER_OVERRIDE_STOPPED ||
+        (!inputs->blocker || machine_power_override(machine) == POWER_OVERRIDE_STOPPED ||
          typed_is_set(&status->last_stop))) {
         report_intentionally_off(machine);
-    } else if (machine->blocker) {
+    } else if (inputs->blocker) {
         status->phase = PHASE_PENDING;
-        typed_set(&status->summary, machine->blocker);
+        typed_set(&status->summary, inputs->blocker);
     } else if (object_is_paused(ctx->object)) {
         reconcile_report_paused(ctx);
     } else if (machine->cache->start_backoff.cause) {
         reconcile_report_retry(ctx, REASON_START_DELAYED, &machine->cache->start_backoff);
-    } else if (machine->awaits_gpus || status->gpus.len || status->returning_gpus.len) {
+    } else if (inputs->awaits_devices || status->gpus.len || status->returning_gpus.len) {
         status_report(machine->vm, REASON_PREPARING_GPUS, NULL, "its GPUs are being prepared");
     } else {
         status_report(machine->vm, REASON_WAITING_FOR_LIBVIRT, NULL, "waiting for libvirt");
     }
 }
 
-static void report_resources(MachineContext *machine)
+static void report_resources(Machine *machine, const Settings *settings)
 {
-    const Settings *settings = machine_current_settings(machine);
     CpuTopology topology =
         cpu_topology_across(settings_cores(settings), machine->status->numa_cells.len);
     g_autofree char *requested = g_strdup_printf("%um", settings_millicpu(settings));
@@ -129,10 +130,11 @@ static void report_resources(MachineContext *machine)
               &(GuestResources){ .cpu = cpu, .memory = settings->memory });
 }
 
-static void report_configuration(MachineContext *machine)
+static void report_configuration(Machine *machine, const MachineInputs *inputs)
 {
-    const SettingsChange *change = &machine->change;
-    gboolean applied = !change->restart && !change->live && machine->wanted && machine->devices;
+    const SettingsChange *change = &inputs->settings.change;
+    gboolean applied = !change->restart && !change->live && inputs->settings.wanted &&
+                       disk_device_is_resolved(&inputs->devices.of[DEVICE_DISK]);
     const char *reason = change->restart ? "RestartRequired"
                          : change->live  ? "LiveChangePending"
                          : applied       ? "ConfigurationApplied"
@@ -144,10 +146,10 @@ static void report_configuration(MachineContext *machine)
     condition_set(machine->vm, "AwaitingRestartToApplyConfiguration", message != NULL, reason,
                   message);
     typed_set(&machine->status->restart_awaiting_changes, change->restart);
-    report_resources(machine);
+    report_resources(machine, inputs->settings.current);
 }
 
-static void report_host(MachineContext *machine)
+static void report_host(Machine *machine)
 {
     const DomainInfo *info = &machine->cache->info;
     gboolean kvm = is_up(machine) ? info->kvm : !machine->ctx->host->hypervisor->kvm_blocker;
@@ -158,17 +160,18 @@ static void report_host(MachineContext *machine)
                   info->guest_agent_connected ? "AgentReady" : "AgentNotReady", NULL);
 }
 
-static void report_pending_changes(MachineContext *machine)
+static void report_pending_changes(Machine *machine, const MachineInputs *inputs)
 {
     g_autofree char *arguments = object_arguments(machine->vm);
     g_autofree char *tip = g_strconcat("To restart it now: dvpnode restart ", arguments, NULL);
 
-    if (machine->blocker && !condition_is_true(machine->vm, "ConfigurationApplied"))
+    if (inputs->blocker && !condition_is_true(machine->vm, "ConfigurationApplied"))
         status_report(machine->vm,
-                      machine->change.restart ? REASON_RESTART_WAITS : REASON_CHANGE_WAITS,
-                      machine->blocker->tip, "running; the spec has changed, and the %s waits: %s",
-                      machine->change.restart ? "restart" : "change", machine->blocker->message);
-    else if (machine->change.restart)
+                      inputs->settings.change.restart ? REASON_RESTART_WAITS : REASON_CHANGE_WAITS,
+                      inputs->blocker->tip, "running; the spec has changed, and the %s waits: %s",
+                      inputs->settings.change.restart ? "restart" : "change",
+                      inputs->blocker->message);
+    else if (inputs->settings.change.restart)
         status_report(machine->vm, REASON_RESTART_REQUIRED, tip, "running; %s",
                       condition_find(machine->vm, "ConfigurationApplied")->message);
     else if (condition_is_false(machine->vm, "DomainInSync"))
@@ -180,7 +183,7 @@ static void report_pending_changes(MachineContext *machine)
                       "running; " USER_DATA_NOT_APPLIED_MESSAGE);
 }
 
-static void report_domain(MachineContext *machine)
+static void report_domain(Machine *machine, const MachineInputs *inputs)
 {
     VmStatus *status = machine->status;
     gboolean has_address = report_address(machine);
@@ -191,7 +194,7 @@ static void report_domain(MachineContext *machine)
     else if (object_is_deleting(machine->vm))
         status_report(machine->vm, REASON_DELETING, NULL, "the domain is being removed");
     else
-        report_stopped(machine);
+        report_stopped(machine, inputs);
 
     condition_set_from_summary(machine->vm, "Running",
                                machine->cache->info.state == DOMAIN_RUNNING);
@@ -200,15 +203,15 @@ static void report_domain(MachineContext *machine)
         condition_set_from_summary(machine->vm, "OutOfDiskSpace", TRUE);
     else
         condition_remove(machine->vm, "OutOfDiskSpace");
-    report_configuration(machine);
+    report_configuration(machine, inputs);
     if (status->phase == PHASE_RUNNING)
-        report_pending_changes(machine);
-    machine_report_lost_gpus(machine);
+        report_pending_changes(machine, inputs);
+    devices_report(&inputs->devices);
     machine_report_lost_file(machine);
     report_host(machine);
 }
 
-void machine_report(MachineContext *machine)
+void machine_report(Machine *machine, const MachineInputs *inputs)
 {
     ReconcileContext *ctx = machine->ctx;
     VmStatus *status = machine->status;
@@ -217,12 +220,12 @@ void machine_report(MachineContext *machine)
     gboolean stop_unexplained = cache->info.state == DOMAIN_OFF && status->run.confirmed;
     gboolean awaits_gpu_scan = !ctx->host->gpus->scan && ctx->vm->spec.gpus.len && !is_up(machine);
     if (cache->has_info && !stop_unexplained && !awaits_gpu_scan) {
-        report_domain(machine);
+        report_domain(machine, inputs);
     } else {
         /* The domain's state is unknown, so keep the last reported state. */
         status->phase = stored->phase;
         typed_set(&status->summary, &stored->summary);
-        report_configuration(machine);
+        report_configuration(machine, inputs);
     }
 
     Phase phase = object_is_deleting(ctx->object) ? PHASE_TERMINATING : status->phase;

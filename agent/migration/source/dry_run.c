@@ -1,7 +1,7 @@
 #include "agent/migration/source/dry_run.h"
 
-#include "agent/migration/protocol/blockers.h"
 #include "agent/migration/source/offer.h"
+#include "model/migration_blockers.h"
 
 typedef struct {
     Offer *offer;

@@ -3,15 +3,15 @@
 #include "agent/controllers/storage/attachment.h"
 #include "agent/controllers/storage/storage_class.h"
 #include "agent/controllers/storage/volume.h"
+#include "agent/controllers/vm/devices/devices.h"
 #include "agent/controllers/vm/operation.h"
 #include "agent/host/shutdown.h"
-#include "agent/migration/protocol/blockers.h"
 #include "agent/migration/protocol/peering.h"
 #include "agent/migration/protocol/peers.h"
 #include "agent/runtime/lock.h"
 #include "api/references.h"
 #include "base/text.h"
-#include "model/expand.h"
+#include "model/migration_blockers.h"
 #include "vm/plan.h"
 
 typedef struct {
@@ -190,31 +190,12 @@ static void check_object(const OfferBuilder *builder, const Object *object)
     builder->offer->awaits_job |= has_job;
 }
 
-void offer_list_permanent_blockers(const Vm *vm, MigrationBlockerList *blockers)
-{
-    if (vm->status.gpus.len && typed_is_set(&vm->status.run)) {
-        g_autoptr(GString) list = g_string_new(NULL);
-        list_foreach (gpu, &vm->status.gpus)
-            g_string_append_printf(list, "%s%s at %s", list->len ? ", " : "", gpu->gpu_class_name,
-                                   gpu->address);
-        blockers_add(blockers, "GPUsAttached",
-                     "it runs with GPUs (%s), whose state cannot be sent; stop it first",
-                     list->str);
-    }
-    const char *address = vm->status.reserved_address;
-    if (address || address_name_in(vm))
-        blockers_add(blockers, "HostOnlyNetwork",
-                     "it would lose its address %s, which is on this host's own NAT network; only "
-                     "VMs on a [network] bridge can move",
-                     address ? address : address_name_in(vm));
-}
-
 static void check_machine(const OfferBuilder *builder)
 {
     const Vm *vm = builder->vm;
     MigrationBlockerList *blockers = &builder->offer->blockers;
     Phase phase = vm->status.phase;
-    offer_list_permanent_blockers(vm, blockers);
+    devices_check_outgoing(vm, blockers);
     if (phase == PHASE_PAUSE)
         blockers_add(blockers, "NotReady", "%s", vm->status.summary.message);
     else if (operation_find_newest(builder->runtime, vm) || phase == PHASE_STARTING ||

@@ -29,9 +29,6 @@ Offer *offer_new(const Peering *peering, const Operation *operation, const Vm *v
 void offer_free(Offer *offer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Offer, offer_free)
 
-/* Adds the blockers that follow from the VM object alone. */
-void offer_list_permanent_blockers(const Vm *vm, MigrationBlockerList *blockers);
-
 /* Returns the id that the volume's cached file got on the host that imported it, or NULL. */
 const char *offer_cache_origin(const Volume *volume);
 

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
-#include "agent/migration/protocol/blockers.h"
 #include "api/quantity.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "model/migration_blockers.h"
 #include "vm/migration/compat.h"
 
 enum {

@@ -1,10 +1,10 @@
 /* Completes an offer from libvirt and the file system, and has the peers check it. */
 #include <sys/stat.h>
 
-#include "agent/migration/protocol/blockers.h"
 #include "agent/migration/source/offer.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "model/migration_blockers.h"
 #include "vm/migration/compat.h"
 
 enum {

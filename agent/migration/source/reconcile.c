@@ -1,9 +1,9 @@
 #include "agent/migration/source/reconcile.h"
-#include "agent/migration/protocol/blockers.h"
 #include "agent/migration/protocol/peering.h"
 #include "agent/migration/protocol/peers.h"
 #include "agent/migration/source/outgoing.h"
 #include "base/error.h"
+#include "model/migration_blockers.h"
 
 enum {
     /* Keeps retries at most 4 s apart, because the guest is paused meanwhile. */

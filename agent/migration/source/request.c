@@ -1,8 +1,8 @@
 #include "agent/migration/source/request.h"
 #include "agent/controllers/vm/operation.h"
-#include "agent/migration/protocol/blockers.h"
 #include "agent/migration/source/reconcile.h"
 #include "base/text.h"
+#include "model/migration_blockers.h"
 
 enum {
     /* No event signals that a busy peer is free again, so it is polled every 1 to 8 s. */

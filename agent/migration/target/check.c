@@ -1,16 +1,15 @@
 #include "agent/migration/target/check.h"
 
+#include "agent/controllers/vm/devices/devices.h"
 #include "agent/controllers/vm/plan.h"
 #include "agent/host/allocator.h"
 #include "agent/host/hypervisor.h"
 #include "agent/host/placement.h"
 #include "agent/host/resources.h"
 #include "agent/host/shutdown.h"
-#include "agent/migration/protocol/blockers.h"
 #include "agent/migration/protocol/migration.h"
 #include "agent/migration/protocol/peers.h"
-#include "base/text.h"
-#include "model/class_spec.h"
+#include "model/migration_blockers.h"
 #include "model/node_match.h"
 #include "model/sizing.h"
 
@@ -73,85 +72,27 @@ static void check_resources(IncomingCheck *check, const HostState *host, const S
         allocator_write_claim(host->allocator, &status->allocated, request.demand);
 }
 
-static void check_gpus(IncomingCheck *check, const Runtime *runtime)
+static const Object *find_object(const IncomingVm *incoming, KindId kind, const char *name)
 {
-    g_autoptr(GPtrArray) names = gpu_class_names(&check->vm->spec.gpus);
-    for (guint first = 0, end = 0; first < names->len; first = end) {
-        const char *name = names->pdata[first];
-        while (end < names->len && g_str_equal(names->pdata[end], name))
-            end++;
-        const GpuClass *class =
-            as_gpu_class(store_find(runtime->store, KIND_GPU_CLASS, NULL, name));
-        gint64 total = OR_EMPTY(class)->status.total;
-        if (!class)
-            blockers_add(&check->blockers, "GPUClass", "it has no gpuclass/%s; create it", name);
-        else if (total < end - first)
-            blockers_add(&check->blockers, "GPUClass",
-                         "the VM needs %u GPUs of class %s, and the host has %d", end - first, name,
-                         (int)total);
-    }
+    return incoming_check_find(incoming->data, incoming->runtime, kind, name);
 }
 
-static void check_address(IncomingCheck *check, const Vm *other, const char *its,
-                          const char *address)
-{
-    if (!address || !text_equal(its, address) ||
-        text_equal(object_uid(other), object_uid(check->vm)))
-        return;
-    g_autofree char *arguments = object_arguments(other);
-    blockers_add(&check->blockers, "AddressTaken", "its %s has the address %s", arguments, address);
-}
-
-static void check_network(IncomingCheck *check, const Runtime *runtime)
-{
-    const char *theirs = check->offer.bridge, *ours = runtime->config->bridge;
-    if ((theirs || check->offer.live) && (!ours || g_strcmp0(theirs, ours) != 0)) {
-        blockers_add(&check->blockers, "Network",
-                     "its guests are on %s, and the source's on %s; both need the same [network] "
-                     "bridge",
-                     ours ? ours : "a NAT network", theirs ? theirs : "a NAT network");
-        check->has_other_devices = TRUE;
-    }
-
-    g_autoptr(GPtrArray) machines = store_list(runtime->store, KIND_VM, NULL);
-    for (guint i = 0; i < machines->len; i++) {
-        const Vm *other = machines->pdata[i];
-        check_address(check, other, other->status.mac_address, check->vm->status.mac_address);
-        check_address(check, other, other->status.ip_address, check->vm->status.ip_address);
-    }
-}
-
-/* Otherwise the seed would be rewritten from an unrelated Secret of the same name. */
-static void check_secret(IncomingCheck *check, const Runtime *runtime)
-{
-    const char *name = check->vm->spec.provisioning.user_data_ref.name;
-    if (name && !object_find_in(check->offered, KIND_SECRET, name) &&
-        store_find(runtime->store, KIND_SECRET, object_namespace(check->vm), name))
-        blockers_add(&check->blockers, "DifferentContent",
-                     "it has a secret/%s, and the VM's own Secret of that name is gone", name);
-}
-
-static void build_plan(IncomingCheck *check, const HostState *host, const Settings *settings)
+static void check_devices(IncomingCheck *check, const HostState *host, const Settings *settings)
 {
     VmStatus *status = &check->vm->status;
-    check->plan =
-        machine_plan(host->runtime, !host->hypervisor->kvm_blocker, check->vm, settings, NULL);
-    /* The firmware paths are validated through the plan, so drop them if the plan has none. */
+    check->plan = machine_plan(check->config, !host->hypervisor->kvm_blocker, check->vm, settings);
+    IncomingVm incoming = { host->runtime, &check->offer,    check->offered, check->vm,
+                            check->plan,   &check->blockers, find_object,    check };
+    devices_check_incoming(&incoming);
+    check->has_other_devices = incoming.has_other_devices;
+
+    /* The firmware paths and PCI slots are validated through the plan, so keep only what it has. */
     if (!check->plan->loader)
         typed_clear(&status->firmware);
-    for (guint i = 0; i < status->block_device_refs.len; i++) {
-        const DeviceClaim *claim = &status->block_device_refs.items[i];
-        const Object *device =
-            incoming_check_find(check, host->runtime, claim->kind->id, claim->name);
-        if (device)
-            machine_plan_add_device(check->plan, host->runtime, as_volume(device), i, 0);
-    }
-    /* The plan has only the offered slots that are valid. */
     if (status->pci_slots.len)
         typed_set(&status->pci_slots, &check->plan->pci_slots);
     if (check->offer.live && settings->dedicated_cores)
         machine_plan_dedicate_cpus(check->plan, host, &status->run);
-    check->has_other_devices |= settings->gpus.len > 0;
 }
 
 IncomingCheck *incoming_check_new(const HostState *host, const Peer *peer, const json_t *offer)
@@ -178,10 +119,7 @@ IncomingCheck *incoming_check_new(const HostState *host, const Peer *peer, const
     check_placement(check, host, class);
     check_class(check, host, class);
     check_resources(check, host, settings);
-    check_gpus(check, host->runtime);
-    check_network(check, host->runtime);
-    check_secret(check, host->runtime);
-    build_plan(check, host, settings);
+    check_devices(check, host, settings);
     return check;
 }
 

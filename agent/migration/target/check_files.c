@@ -1,11 +1,11 @@
 /* Decides where each file of an offered VM is stored on this host, and how it is transferred. */
 #include "agent/controllers/storage/storage_class.h"
 #include "agent/controllers/storage/volume.h"
-#include "agent/migration/protocol/blockers.h"
 #include "agent/migration/source/offer.h"
 #include "agent/migration/target/check.h"
 #include "agent/runtime/lock.h"
 #include "api/quantity.h"
+#include "model/migration_blockers.h"
 
 enum {
     MAX_FILE_GIB = 4 * 1024 * 1024,

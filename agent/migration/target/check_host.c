@@ -1,10 +1,10 @@
 /* Checks an offered VM against this host's libvirt, storage directories and bridge. */
 #include <net/if.h>
 
-#include "agent/migration/protocol/blockers.h"
 #include "agent/migration/source/offer.h"
 #include "agent/migration/target/check.h"
 #include "disks/dir.h"
+#include "model/migration_blockers.h"
 #include "vm/migration/compat.h"
 #include "vm/migration/dst_xml.h"
 

@@ -1,25 +1,24 @@
 /* Converts the offered objects to the form that this host stores: only durable status is kept. */
 #include "agent/controllers/storage/volume.h"
-#include "agent/migration/protocol/blockers.h"
+#include "agent/controllers/vm/devices/devices.h"
 #include "agent/migration/source/offer.h"
 #include "agent/migration/target/check.h"
 #include "agent/runtime/admission.h"
 #include "agent/runtime/lock.h"
 #include "base/text.h"
 #include "model/membership.h"
+#include "model/migration_blockers.h"
 #include "model/sizing.h"
 #include "vm/power.h"
 
 static void keep_vm_status(VmStatus *kept, const VmStatus *offered, gboolean live)
 {
-    text_set(&kept->mac_address, offered->mac_address);
+    devices_keep_status(kept, offered, live);
     text_set(&kept->machine_type, offered->machine_type);
     typed_set(&kept->pci_slots, &offered->pci_slots);
     kept->firmware.bootloader = offered->firmware.bootloader;
     text_set(&kept->firmware.loader, offered->firmware.loader);
     text_set(&kept->firmware.nvram_template, offered->firmware.nvram_template);
-    typed_set(&kept->block_device_refs, &offered->block_device_refs);
-    kept->has_block_device_refs = offered->has_block_device_refs;
     text_set(&kept->accepted_size, offered->accepted_size);
     kept->priority = offered->priority;
     kept->has_priority = offered->has_priority;
@@ -31,12 +30,10 @@ static void keep_vm_status(VmStatus *kept, const VmStatus *offered, gboolean liv
     text_set(&kept->last_stop.time, offered->last_stop.time);
     kept->hold.state = offered->hold.state;
     kept->hold.run_policy = offered->hold.run_policy;
-    text_set(&kept->first_user_data_digest, offered->first_user_data_digest);
     if (live) {
         text_set(&kept->run.started_at, offered->run.started_at);
         typed_set(&kept->run.settings, &offered->run.settings);
         typed_set(&kept->run.headroom, &offered->run.headroom);
-        text_set(&kept->ip_address, offered->ip_address);
     }
     /* No check has seen these fields, and a later version of the agent could read them. */
     type_drop_unknown(TYPE_OF(kept), (char *)kept);

@@ -1,6 +1,5 @@
 /* Functions whose names end in `_on_main` run through peer_server_invoke_on_main. */
 #include "agent/migration/target/peer_requests.h"
-#include "agent/migration/protocol/blockers.h"
 #include "agent/migration/protocol/peering.h"
 #include "agent/migration/protocol/peers.h"
 #include "agent/migration/source/peer_client.h"
@@ -8,6 +7,7 @@
 #include "agent/migration/target/reconcile.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "model/migration_blockers.h"
 
 #define MIGRATION_PATH PEER_API "/migrations/" UID_PATTERN
 

@@ -1,4 +1,4 @@
-#include "agent/migration/protocol/blockers.h"
+#include "model/migration_blockers.h"
 
 #include "base/text.h"
 
