@@ -76,6 +76,7 @@ unit_tests = executable(
 test('unit', unit_tests, protocol: 'tap')
 
 executable('bench-allocate', 'bench/allocate.c', 'unit/gpu/synthetic_host.c', dependencies: core)
+executable('render-nics', 'programs/render_nics.c', 'unit/gpu/synthetic_host.c', dependencies: core)
 
 subdir('crash')
 subdir('fuzz')

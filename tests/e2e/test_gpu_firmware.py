@@ -1,6 +1,5 @@
 """Boots the rendered domain with real firmware and a real guest. Emulated devices replace GPUs."""
 
-import json
 import re
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
@@ -9,9 +8,9 @@ import pytest
 
 from support import hosts
 from support.command import run, until, virsh
+from support.domains import QEMU, io_bar, remove_host_dependencies, replace_hostdevs
 
 pytestmark = pytest.mark.slow
-QEMU = "{http://libvirt.org/schemas/domain/qemu/1.0}"
 IVSHMEM, TEST_DEVICE = "1af4:1110", "1b36:0005"
 # The kernel logs each BAR as the firmware assigned it, and then its own reassignments.
 SCRIPT = "#!/bin/sh\ndmesg | grep 'pci 0000'\n"
@@ -23,35 +22,6 @@ def large_bar(gib):
         return {"driver": "ivshmem-plain", "memdev": f"bar{index}"}, ["-object", memory]
 
     return stand_in
-
-
-def io_bar(_):
-    return {"driver": "pci-testdev"}, []
-
-
-def replace_hostdevs(domain, stand_in):
-    devices, commandline = domain.find("devices"), domain.find(f"{QEMU}commandline")
-    if commandline is None:
-        commandline = ElementTree.SubElement(domain, f"{QEMU}commandline")
-    for index, hostdev in enumerate(devices.findall("hostdev")):
-        at = hostdev.find("address").attrib
-        device, arguments = stand_in(index)
-        device.update(
-            bus=f"pci.{at['bus']}", addr=f"0.{at['function']}", multifunction="multifunction" in at
-        )
-        # Use JSON, because QEMU creates key=value devices before libvirt's buses exist.
-        for argument in *arguments, "-device", json.dumps(device):
-            ElementTree.SubElement(commandline, f"{QEMU}arg", value=argument)
-        devices.remove(hostdev)
-
-
-def remove_host_dependencies(domain):
-    for parent, name in (domain, "numatune"), (domain, "cputune"), (domain, "metadata"):
-        for element in parent.findall(name):
-            parent.remove(element)
-    nic = domain.find("devices/interface")
-    nic.set("type", "user")
-    nic.remove(nic.find("source"))
 
 
 def make_files(domain, image, directory):
