@@ -95,15 +95,19 @@ static gboolean reconcile_deletion(ReconcileContext *ctx)
     return FALSE;
 }
 
+ReconcileContext reconcile_context(Runtime *runtime, Task *task, const Object *stored, Object *copy)
+{
+    const Controllers *controllers = runtime->controllers;
+    return (ReconcileContext){ runtime, controllers->host, controllers->peering, task,
+                               stored,  .object = copy };
+}
+
 void reconcile(Runtime *runtime, Task *task)
 {
     const Object *stored = store_get(runtime->store, task->key);
     const Reconciler *reconciler = reconciler_of(runtime, stored);
     g_autoptr(Object) copy = object_copy(stored);
-    ReconcileContext ctx = {
-        runtime,       runtime->controllers->host, runtime->controllers->peering, task, stored,
-        .object = copy
-    };
+    ReconcileContext ctx = reconcile_context(runtime, task, stored, copy);
 
     if (!object_is_observed(stored))
         backoff_reset(&task->backoff);

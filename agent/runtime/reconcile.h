@@ -67,6 +67,10 @@ const Reconciler *reconciler_of(const Runtime *runtime, AnyObject any);
 /* For reconcilers: adds the status fields that a higher layer owns. */
 void reconcile_add_status(ReconcileContext *ctx);
 
+/* `task` is NULL for a step that is taken outside the work queue. */
+ReconcileContext reconcile_context(Runtime *runtime, Task *task, const Object *stored,
+                                   Object *copy);
+
 void reconcile(Runtime *runtime, Task *task);
 
 /* reconcile_context.c */

@@ -19,6 +19,7 @@ def identity(space):
         uids(space),
         vm["spec"],
         vm["status"]["macAddress"],
+        vm["status"]["pciSlots"],
         space.status("instance/node")["providerID"],
         space.get("secret/cloud-init-node")["data"],
         space.get(f"class/{space.name}")["spec"],

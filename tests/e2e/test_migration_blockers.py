@@ -230,3 +230,15 @@ def test_incompatible_target_is_reported_before_anything_is_copied(
     found = expect_blockers(here, there)
     assert list(found) == [reason] and word in found[reason]
     assert proxy.verbs.count("offer") == 1 and not {"files", "prepare"} & set(proxy.verbs)
+
+
+def test_target_stores_only_the_valid_pci_slots_of_an_offer(here, there, proxy):
+    def spoil_slots(offer):
+        vm = next(part for part in offer["parts"] if part["kind"] == "VirtualMachine")
+        vm["status"]["pciSlots"] = [{"device": "nic-1", "slot": 2}, {"device": "x", "slot": 200}]
+
+    here.start_blank()
+    slots = here.status("vm/node")["pciSlots"]
+    proxy.rewrite(spoil_slots, "offer")
+    move(here, there)
+    assert there.status("vm/node")["pciSlots"] == slots

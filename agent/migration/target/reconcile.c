@@ -136,9 +136,8 @@ gboolean migration_handle_event(Runtime *runtime, const Migration *migration, Mi
 {
     g_autoptr(Migration) updated = as_migration(object_copy(migration));
     g_autofree char *key = object_key(migration);
-    ReconcileContext ctx = { .runtime = runtime,
-                             .stored = as_object(migration),
-                             .migration = updated };
+    ReconcileContext ctx =
+        reconcile_context(runtime, NULL, as_object(migration), (Object *)updated);
     /* A deletion that was accepted as a cancellation must not remove the VM's only copy. */
     g_autofree char *abort_reason = event == ON_COMMIT ? migration_find_blocker(&ctx) : NULL;
     migration_advance(&ctx, abort_reason ? ON_GIVE_UP : event);
