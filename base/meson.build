@@ -4,6 +4,8 @@ sources += files(
   'file.c',
   'json.c',
   'libvirt.c',
+  'queue.c',
+  'retry.c',
   'shared_text.c',
   'text.c',
   'timer.c',

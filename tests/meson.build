@@ -20,6 +20,7 @@ unit_tests = executable(
   'unit/api/status.c',
   'unit/api/typed.c',
   'unit/base/json.c',
+  'unit/base/queue.c',
   'unit/base/shared_text.c',
   'unit/base/text.c',
   'unit/cli/inspect/boot.c',

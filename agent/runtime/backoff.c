@@ -1,10 +1,11 @@
 #include "agent/runtime/backoff.h"
 
 #include "base/clock.h"
+#include "base/retry.h"
 
 gint64 backoff_delay_s(unsigned failures)
 {
-    return MIN(G_GINT64_CONSTANT(1) << (CLAMP(failures, 1, 30) - 1), BACKOFF_MAX_S);
+    return retry_delay(failures, 1, BACKOFF_MAX_S);
 }
 
 void backoff_fail(Backoff *backoff, const char *cause)

@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include "base/queue.h"
+
 enum {
     /* A batch of reconciles shares one commit. It is short, so that requests do not wait long. */
     BATCH_US = 2000,
@@ -16,9 +18,9 @@ struct WorkQueue {
     void (*reconcile)(Task *task, gpointer data);
     gpointer data;
     GHashTable *tasks;
-    GQueue queue;
+    Queue *keys;
     GPtrArray *pending_jobs;
-    Timer *timer, *trim_timer;
+    Timer *trim_timer;
     gint64 reconciles_at_trim;
     Backoff commit_backoff;
     WorkQueueCounts counts;
@@ -34,7 +36,6 @@ static void task_reset(Task *task)
 {
     task_drop_cache(task);
     g_clear_pointer(&task->finished, job_free);
-    g_clear_pointer(&task->timer, timer_free);
     backoff_reset(&task->backoff);
 }
 
@@ -46,30 +47,29 @@ static void task_free(gpointer data)
     g_free(task);
 }
 
-static void task_enqueue(gpointer data)
+/* A reconciler reports a failure in its object's status, and has its own back-off. */
+static gboolean run_task(gpointer owner, const char *key, GError **error G_GNUC_UNUSED)
 {
-    Task *task = data;
-    WorkQueue *queue = task->queue;
-    if (!task->queued)
-        g_queue_push_tail(&queue->queue, task);
-    task->queued = TRUE;
-    timer_set(queue->timer, queue->commit_backoff.until_us);
-}
-
-static void run_task(WorkQueue *queue, Task *task)
-{
-    task->queued = FALSE;
+    WorkQueue *queue = owner;
+    Task *task = g_hash_table_lookup(queue->tasks, key);
+    if (!task)
+        return TRUE;
     queue->counts.reconciles++;
-    g_clear_pointer(&task->timer, timer_free);
-    if (store_has(queue->store, task->key))
+    if (store_has(queue->store, key))
         queue->reconcile(task, queue->data);
     g_clear_pointer(&task->finished, job_free);
-    if (store_has(queue->store, task->key))
-        return;
+    if (store_has(queue->store, key))
+        return TRUE;
     /* A later object with the same name must not inherit any state. */
     task_reset(task);
-    if (!task->queued && !task->job)
-        g_hash_table_remove(queue->tasks, task->key);
+    if (!task->job)
+        g_hash_table_remove(queue->tasks, key);
+    return TRUE;
+}
+
+static void task_enqueue(Task *task)
+{
+    task_requeue_after_ms(task, 0);
 }
 
 static void trim(gpointer data)
@@ -79,13 +79,9 @@ static void trim(gpointer data)
     malloc_trim(0);
 }
 
-static void run_batch(gpointer data)
+static gint64 commit_batch(gpointer owner)
 {
-    WorkQueue *queue = data;
-    gint64 end_us = g_get_monotonic_time() + BATCH_US;
-    while (queue->queue.length && g_get_monotonic_time() < end_us)
-        run_task(queue, g_queue_pop_head(&queue->queue));
-
+    WorkQueue *queue = owner;
     g_autoptr(GError) error = NULL;
     if (store_commit(queue->store, &error)) {
         backoff_reset(&queue->commit_backoff);
@@ -106,9 +102,9 @@ static void run_batch(gpointer data)
         }
     }
     g_ptr_array_set_size(queue->pending_jobs, 0);
-    timer_set(queue->timer, queue->queue.length ? queue->commit_backoff.until_us : -1);
     if (queue->counts.reconciles - queue->reconciles_at_trim >= MIN_RECONCILES_BEFORE_TRIM)
         timer_set(queue->trim_timer, g_get_monotonic_time() + TRIM_DELAY_US);
+    return queue->commit_backoff.until_us;
 }
 
 WorkQueue *work_queue_new(Store *store, Workers *workers,
@@ -121,8 +117,9 @@ WorkQueue *work_queue_new(Store *store, Workers *workers,
         .reconcile = reconcile,
         .data = data,
         .tasks = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, task_free),
+        .keys =
+            queue_new((QueueSettings){ queue, .batch_us = BATCH_US, .batch_done = commit_batch }),
         .pending_jobs = g_ptr_array_new(),
-        .timer = timer_new(run_batch, queue),
         .trim_timer = timer_new(trim, queue),
     };
     return queue;
@@ -130,9 +127,8 @@ WorkQueue *work_queue_new(Store *store, Workers *workers,
 
 void work_queue_free(WorkQueue *queue)
 {
-    timer_free(queue->timer);
+    queue_free(queue->keys);
     timer_free(queue->trim_timer);
-    g_queue_clear(&queue->queue);
     g_hash_table_unref(queue->tasks);
     g_ptr_array_unref(queue->pending_jobs);
     backoff_reset(&queue->commit_backoff);
@@ -142,7 +138,7 @@ void work_queue_free(WorkQueue *queue)
 WorkQueueCounts work_queue_count(const WorkQueue *queue)
 {
     WorkQueueCounts counts = queue->counts;
-    counts.queued = queue->queue.length;
+    counts.queued = queue_depth(queue->keys);
     return counts;
 }
 
@@ -189,13 +185,6 @@ void task_start_job(Task *task, const JobType *type, gpointer data)
     g_ptr_array_add(task->queue->pending_jobs, task->job);
 }
 
-static void requeue_at(Task *task, gint64 time_us)
-{
-    if (!task->timer)
-        task->timer = timer_new(task_enqueue, task);
-    timer_set_no_later(task->timer, time_us);
-}
-
 void task_requeue_after(Task *task, gint64 delay_s)
 {
     task_requeue_after_ms(task, delay_s * 1000);
@@ -203,15 +192,15 @@ void task_requeue_after(Task *task, gint64 delay_s)
 
 void task_requeue_after_ms(Task *task, gint64 delay_ms)
 {
-    requeue_at(task, g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND);
+    queue_add(task->queue->keys, run_task, task->key, delay_ms);
 }
 
 gboolean task_is_backing_off(Task *task, const Backoff *backoff)
 {
-    gboolean is_waiting = backoff->until_us > g_get_monotonic_time();
-    if (is_waiting)
-        requeue_at(task, backoff->until_us);
-    return is_waiting;
+    gint64 left_us = backoff->until_us - g_get_monotonic_time();
+    if (left_us > 0)
+        task_requeue_after_ms(task, left_us / G_TIME_SPAN_MILLISECOND + 1);
+    return left_us > 0;
 }
 
 gboolean task_may_start_job(Task *task)

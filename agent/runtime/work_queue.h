@@ -1,5 +1,5 @@
-/* The work queue. It calls the reconciler for each enqueued object, commits the writes, and only
- * then starts the requested jobs, so that a job never acts on unrecorded state. */
+/* The agent's use of base/queue.h. It calls the reconciler for each enqueued object, commits the
+ * writes, and only then starts the requested jobs, so that a job never acts on unrecorded state. */
 #pragma once
 
 #include "agent/runtime/backoff.h"
@@ -18,8 +18,6 @@ typedef struct {
     Backoff backoff;
     gpointer cache; /* Private to the reconciler. */
     GDestroyNotify free_cache;
-    Timer *timer;
-    gboolean queued;
 } Task;
 
 WorkQueue *work_queue_new(Store *store, Workers *workers,
