@@ -1,9 +1,7 @@
 #include "cluster/join.h"
 
-#include <signal.h>
-#include <sys/signalfd.h>
+#include <glib-unix.h>
 
-#include "base/file.h"
 #include "cluster/leader/leader.h"
 #include "cluster/node/controller.h"
 
@@ -13,110 +11,99 @@ enum {
     LEADER_LEASE_HEARTBEATS = 3,
     LEADING_HEARTBEATS = 2,
     MARGINS_PER_HEARTBEAT = 4,
-    RELEASE_TIMEOUT_MS = 2000,
 };
 
 typedef struct {
     Streams *streams;
-    Remote *cluster; /* A separate Remote, so that the leader's calls are counted separately. */
     gint64 heartbeat_ms;
-    SyncQueue *queue;
-    Lease lease;
+    NodeController *controller;
+    Remote *leader_remote, *lease_remote;
+    Lease *lease;
     Leader *leader;
     unsigned term; /* The Lease's term when the leader was created. */
-} Election;
+    gboolean should_exit;
+} Join;
 
-static void update_write_deadlines(const Election *election)
+/* A renewal counts at once, even in the middle of a sync, but never for an earlier term. */
+static WriteDeadlines get_deadlines(gpointer data)
 {
-    gint64 renewed_us = election->lease.renewed_us;
-    gint64 heartbeat_us = election->heartbeat_ms * G_TIME_SPAN_MILLISECOND;
-    election->cluster->writes_until_us =
-        renewed_us ? renewed_us + LEADING_HEARTBEATS * heartbeat_us : 0;
-    election->cluster->writes_end_us =
-        renewed_us + LEADER_LEASE_HEARTBEATS * heartbeat_us - heartbeat_us / MARGINS_PER_HEARTBEAT;
+    const Join *join = data;
+    LeaseState state = lease_state(join->lease);
+    if (!state.renewed_us || state.term != join->term)
+        return (WriteDeadlines){ 0 };
+    gint64 heartbeat_us = join->heartbeat_ms * G_TIME_SPAN_MILLISECOND;
+    return (WriteDeadlines){
+        state.renewed_us + LEADING_HEARTBEATS * heartbeat_us,
+        state.renewed_us + LEADER_LEASE_HEARTBEATS * heartbeat_us -
+            heartbeat_us / MARGINS_PER_HEARTBEAT,
+    };
 }
 
-static gboolean sync_election(gpointer owner, const char *key, GError **error)
+static void lease_observed(gpointer data)
 {
-    Election *election = owner;
-    sync_queue_add(election->queue, sync_election, key, election->heartbeat_ms);
-    gboolean succeeded = lease_acquire_or_renew(&election->lease, error);
-    update_write_deadlines(election);
-    if (!succeeded)
-        return FALSE;
-    gboolean is_leader = election->lease.renewed_us != 0;
-    if (is_leader != (election->leader != NULL))
+    Join *join = data;
+    LeaseState state = lease_state(join->lease);
+    gboolean is_leader = state.renewed_us != 0;
+    if (is_leader != (join->leader != NULL))
         g_message(is_leader ? "this host leads" : "another host leads");
     /* Another host may have led between two terms, so each term lists everything again. */
-    if (!is_leader || election->term != election->lease.term)
-        g_clear_pointer(&election->leader, leader_free);
-    if (is_leader && !election->leader)
-        election->leader = leader_new(election->streams, election->cluster, election->heartbeat_ms);
-    election->term = election->lease.term;
-    return TRUE;
+    if (!is_leader || join->term != state.term)
+        g_clear_pointer(&join->leader, leader_free);
+    join->term = state.term;
+    if (join->leader)
+        queue_wake(join->leader->queue);
+    else if (is_leader)
+        join->leader = leader_new(join->streams, join->leader_remote, join->heartbeat_ms);
 }
 
-static int open_signals(void)
+static gboolean log_counts(gpointer data)
 {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-}
-
-static gboolean should_exit(int signals, const NodeController *controller, const Election *election)
-{
-    struct signalfd_siginfo signal;
-    if (read(signals, &signal, sizeof signal) != sizeof signal)
-        return FALSE;
+    const Join *join = data;
+    const NodeController *controller = join->controller;
     g_message("so far: %u requests and %u events for this host, %u and %u for leading",
-              controller->cluster->calls, controller->cluster->events,
-              election->cluster->calls + election->lease.remote->calls, election->cluster->events);
-    return signal.ssi_signo != SIGUSR1;
+              controller->cluster->calls + controller->lease_remote->calls,
+              controller->cluster->events, join->leader_remote->calls + join->lease_remote->calls,
+              join->leader_remote->events);
+    return G_SOURCE_CONTINUE;
 }
 
-/* Steps each queue once, so that a backlog in one does not starve the others. */
-static gint64 step_queues(const NodeController *controller, const Election *election)
+static gboolean request_exit(gpointer data)
 {
-    gint64 election_us = sync_queue_step(election->queue);
-    gint64 node_us = sync_queue_step(controller->node_queue);
-    gint64 host_us = sync_queue_step(controller->queue);
-    gint64 leader_us = election->leader ? sync_queue_step(election->leader->queue) : G_MAXINT64;
-    return MIN(MIN(election_us, node_us), MIN(host_us, leader_us));
+    Join *join = data;
+    join->should_exit = TRUE;
+    return log_counts(join);
 }
 
 void join_run(const JoinSettings *settings)
 {
-    g_auto(Descriptor) signals = open_signals();
-    gint64 heartbeat_ms = (gint64)settings->heartbeat_s * 1000;
+    /* libcurl ignores SIGPIPE only during each of its calls, which does not work with threads. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    curl_global_init(CURL_GLOBAL_DEFAULT);
     g_autoptr(Streams) streams = streams_new();
     g_autoptr(Remote) agent = remote_new(settings->agent), cluster = remote_new(settings->cluster);
     g_autoptr(Remote) leader_remote = remote_new(settings->cluster),
                       lease_remote = remote_new(settings->cluster);
-    leader_remote->is_leased = TRUE;
-    NodeController *controller = node_controller_new(streams, cluster, agent, heartbeat_ms);
+    gint64 heartbeat_ms = (gint64)settings->heartbeat_s * 1000;
+    Join join = { streams, heartbeat_ms, node_controller_new(streams, cluster, agent, heartbeat_ms),
+                  leader_remote, lease_remote };
+    leader_remote->get_deadlines = get_deadlines;
+    leader_remote->data = &join;
+    g_unix_signal_add(SIGTERM, request_exit, &join);
+    g_unix_signal_add(SIGINT, request_exit, &join);
+    g_unix_signal_add(SIGUSR1, log_counts, &join);
 
     g_autofree char *uuid = g_uuid_string_random();
     g_autofree char *identity = g_strconcat(g_get_host_name(), "_", uuid, NULL);
-    Election election = { streams,
-                          leader_remote,
-                          heartbeat_ms,
-                          sync_queue_new(&election, NULL),
-                          { lease_remote, SYSTEM_NAMESPACE, LEADER_LEASE, identity,
-                            LEADER_LEASE_HEARTBEATS * settings->heartbeat_s } };
-    if (settings->may_lead)
-        sync_queue_add(election.queue, sync_election, "", 0);
+    join.lease = lease_new((LeaseSettings){ lease_remote, SYSTEM_NAMESPACE, LEADER_LEASE, identity,
+                                            LEADER_LEASE_HEARTBEATS * settings->heartbeat_s,
+                                            heartbeat_ms, .is_released = TRUE,
+                                            .observed = lease_observed, .data = &join });
+    lease_set_active(join.lease, settings->may_lead, NULL);
 
-    while (!should_exit(signals, controller, &election))
-        streams_dispatch(streams, signals, step_queues(controller, &election));
+    while (!join.should_exit)
+        g_main_context_iteration(NULL, TRUE);
 
-    client_set_timeout(lease_remote->client, RELEASE_TIMEOUT_MS);
-    lease_release(&election.lease);
-    lease_clear(&election.lease);
-    g_clear_pointer(&election.leader, leader_free);
-    sync_queue_free(election.queue);
-    node_controller_free(controller);
+    g_clear_pointer(&join.leader, leader_free);
+    lease_free(join.lease);
+    node_controller_free(join.controller);
 }

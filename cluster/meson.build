@@ -29,7 +29,6 @@ sources += files(
   'runtime/lease.c',
   'runtime/remote.c',
   'runtime/stream.c',
-  'runtime/sync_queue.c',
 )
 
 generated += import('gnome').compile_resources(

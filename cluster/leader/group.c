@@ -11,7 +11,7 @@
 #include "model/membership.h"
 
 enum {
-    /* Keeps a sync from delaying the heartbeat. The remaining writes follow in later syncs. */
+    /* Keeps a sync from delaying the watches. The remaining writes follow in later syncs. */
     MAX_WRITES_PER_SYNC = 32,
     MAX_SLEEP_S = 60,
     MAX_STATUS_TRIES = 3,
@@ -98,7 +98,7 @@ static gboolean check_step(const Member *member, GroupStep step, gpointer data, 
         leader_check_storage(ctx->leader, member->instance, ctx->goal.class_spec, error))
         return TRUE;
     /* Polls, because changes to Nodes and to other instances do not enqueue this group. */
-    sync_queue_add(ctx->leader->queue, leader_sync_group, ctx->key, ctx->leader->heartbeat_ms);
+    queue_add(ctx->leader->queue, leader_sync_group, ctx->key, ctx->leader->heartbeat_ms);
     return FALSE;
 }
 
@@ -130,7 +130,7 @@ static void apply_decision(GroupSync *ctx, const Member *member, Decision *decis
         decision->wait = is_transient ? WAIT_QUEUED : WAIT_BLOCKER;
     if (!is_transient && !decision->blocker)
         decision->blocker = g_steal_pointer(&error);
-    sync_queue_add(ctx->leader->queue, leader_sync_group, ctx->key, ctx->leader->heartbeat_ms);
+    queue_add(ctx->leader->queue, leader_sync_group, ctx->key, ctx->leader->heartbeat_ms);
 }
 
 static gboolean is_name_free(const GroupSync *ctx, gint64 index)
@@ -206,14 +206,14 @@ static gboolean plan_and_apply(GroupSync *ctx, GError **error)
     if (!create_members(ctx, plan.creations, created, &create_error)) {
         report.creation_blocker =
             (GroupBlocker){ REASON_INSTANCE_REFUSED, create_error->message, "Edit the template." };
-        sync_queue_add(ctx->leader->queue, leader_sync_group, ctx->key, ctx->leader->heartbeat_ms);
+        queue_add(ctx->leader->queue, leader_sync_group, ctx->key, ctx->leader->heartbeat_ms);
     }
     report.plan = &plan;
     report.created = created;
     group_report(&report, ctx->edited);
     if (plan.requeue_s)
-        sync_queue_add(ctx->leader->queue, leader_sync_group, ctx->key,
-                       MIN(plan.requeue_s - view->now_s, MAX_SLEEP_S) * 1000);
+        queue_add(ctx->leader->queue, leader_sync_group, ctx->key,
+                  MIN(plan.requeue_s - view->now_s, MAX_SLEEP_S) * 1000);
     return store_status(ctx, error);
 }
 

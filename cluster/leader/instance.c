@@ -36,10 +36,10 @@ static void report_unschedulable(Leader *leader, const char *key, Instance *inst
                                      "Free some resources, add a host, or edit its class.",
                                      message->str);
     /* No other host fits, so the hosts that refused are tried again after a while. */
-    if (was_refused && sync_queue_has_waited(leader->queue, leader_sync_instance, key,
-                                             REFUSAL_EXPIRY_HEARTBEATS * leader->heartbeat_ms)) {
+    if (was_refused && queue_has_waited(leader->queue, leader_sync_instance, key,
+                                        REFUSAL_EXPIRY_HEARTBEATS * leader->heartbeat_ms)) {
         typed_clear(&instance->status.placement.refusals);
-        sync_queue_reset_wait(leader->queue, key);
+        queue_reset_wait(leader->queue, key);
     }
 }
 
@@ -55,7 +55,7 @@ static gboolean schedule(Leader *leader, const char *key, PodSubject subject, In
     if (error_is(cause, ERROR_FORBIDDEN) || error_is(cause, ERROR_INVALID)) {
         cluster_instance_report_unplaced(instance, REASON_POD_REFUSED,
                                          "Fix that, or edit its class.", cause->message);
-        sync_queue_add(leader->queue, leader_sync_instance, key, leader->heartbeat_ms);
+        queue_add(leader->queue, leader_sync_instance, key, leader->heartbeat_ms);
     } else if (cause) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return FALSE;
@@ -153,7 +153,7 @@ gboolean leader_sync_instance(gpointer owner, const char *key, GError **error)
     Leader *leader = owner;
     const Instance *instance = as_instance(informer_get(leader->instances, key));
     if (!instance || !instance->status.placement.refusals.len || instance->status.host)
-        sync_queue_reset_wait(leader->queue, key);
+        queue_reset_wait(leader->queue, key);
     if (!instance)
         return leader_prune_pods(leader, key, NULL, NULL, error);
 

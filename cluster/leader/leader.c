@@ -21,7 +21,7 @@ static const char *group_uid_of(const Object *instance)
 static void enqueue(Leader *leader, SyncFunc sync_func, AnyObject any)
 {
     g_autofree char *key = cluster_key(any);
-    sync_queue_add(leader->queue, sync_func, key, 0);
+    queue_add(leader->queue, sync_func, key, 0);
 }
 
 static void enqueue_group_of(Leader *leader, const Object *instance)
@@ -29,7 +29,7 @@ static void enqueue_group_of(Leader *leader, const Object *instance)
     const char *name = instance ? OR_EMPTY(membership_owner(instance))->name : NULL;
     g_autofree char *key = name ? cluster_key_for(object_namespace(instance), name) : NULL;
     if (key)
-        sync_queue_add(leader->queue, leader_sync_group, key, GROUP_DELAY_MS);
+        queue_add(leader->queue, leader_sync_group, key, GROUP_DELAY_MS);
 }
 
 static void instance_changed(const Object *before, const Object *after, gpointer data)
@@ -45,7 +45,7 @@ static void group_changed(const Object *before G_GNUC_UNUSED, const Object *afte
     Leader *leader = data;
     g_autofree char *key = after ? cluster_key(after) : NULL;
     if (key)
-        sync_queue_add(leader->queue, leader_sync_group, key, GROUP_DELAY_MS);
+        queue_add(leader->queue, leader_sync_group, key, GROUP_DELAY_MS);
 }
 
 static void pod_changed(const Object *before, const Object *after, gpointer data)
@@ -53,7 +53,7 @@ static void pod_changed(const Object *before, const Object *after, gpointer data
     Leader *leader = data;
     const char *key = pod_instance_key(after ? after : before);
     if (key)
-        sync_queue_add(leader->queue, leader_sync_instance, key, 0);
+        queue_add(leader->queue, leader_sync_instance, key, 0);
 }
 
 static void class_changed(const Object *before, const Object *after, gpointer data)
@@ -81,7 +81,7 @@ static void update_orphans(Leader *leader, const Object *node, gboolean are_pres
             g_hash_table_insert(leader->orphans, g_strdup(*key), g_strdup(object_name(node)));
         else if (g_strcmp0(g_hash_table_lookup(leader->orphans, *key), object_name(node)) == 0)
             g_hash_table_remove(leader->orphans, *key);
-        sync_queue_add(leader->queue, leader_sync_instance, *key, 0);
+        queue_add(leader->queue, leader_sync_instance, *key, 0);
     }
 }
 
@@ -103,37 +103,49 @@ static void node_changed(const Object *before, const Object *after, gpointer dat
 static gboolean can_sync(gpointer owner)
 {
     Leader *leader = owner;
-    gboolean is_ready = g_get_monotonic_time() < leader->cluster->writes_until_us &&
-                        informer_is_live(leader->instances) && informer_is_live(leader->groups) &&
-                        informer_is_live(leader->classes) && informer_is_live(leader->vm_classes) &&
-                        informer_is_live(leader->nodes) && informer_is_live(leader->pods);
+    gboolean is_ready = remote_may_write(leader->cluster) && informer_is_live(leader->instances) &&
+                        informer_is_live(leader->groups) && informer_is_live(leader->classes) &&
+                        informer_is_live(leader->vm_classes) && informer_is_live(leader->nodes) &&
+                        informer_is_live(leader->pods);
     leader->has_started |= is_ready;
     return is_ready;
+}
+
+static void list_done(gpointer data)
+{
+    queue_wake(((Leader *)data)->queue);
+}
+
+static Informer *watch(Leader *leader, Streams *streams, InformerSettings settings)
+{
+    settings.list_done = list_done;
+    settings.data = leader;
+    return informer_new(streams, leader->cluster, settings);
 }
 
 Leader *leader_new(Streams *streams, Remote *cluster, gint64 heartbeat_ms)
 {
     Leader *leader = g_new(Leader, 1);
-    // clang-format off
     *leader = (Leader){
         .cluster = cluster,
-        .queue = sync_queue_new(leader, can_sync),
+        .queue = queue_new((QueueSettings){ leader, can_sync }),
         .heartbeat_ms = heartbeat_ms,
-        .instances = informer_new(streams, cluster, (InformerSettings){
-            &kinds[KIND_INSTANCE], .changed = instance_changed, .data = leader, .index_func = group_uid_of }),
-        .groups = informer_new(streams, cluster, (InformerSettings){
-            &kinds[KIND_INSTANCE_GROUP], .changed = group_changed, .data = leader }),
-        .classes = informer_new(streams, cluster, (InformerSettings){
-            &kinds[KIND_INSTANCE_CLASS], .changed = class_changed, .data = leader }),
-        .vm_classes = informer_new(streams, cluster, (InformerSettings){
-            &kinds[KIND_VM_CLASS], .changed = class_changed, .data = leader }),
-        .nodes = informer_new(streams, cluster, (InformerSettings){
-            &node_kind, .labels = HOST_KEY, .changed = node_changed, .data = leader }),
-        .pods = informer_new(streams, cluster, (InformerSettings){
-            &pod_kind, SYSTEM_NAMESPACE, .changed = pod_changed, .data = leader,
-            .index_func = pod_instance_key, .trim = pod_trim }),
         .orphans = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
+    // clang-format off
+    leader->instances = watch(leader, streams, (InformerSettings){
+        &kinds[KIND_INSTANCE], .changed = instance_changed, .index_func = group_uid_of });
+    leader->groups = watch(leader, streams, (InformerSettings){
+        &kinds[KIND_INSTANCE_GROUP], .changed = group_changed });
+    leader->classes = watch(leader, streams, (InformerSettings){
+        &kinds[KIND_INSTANCE_CLASS], .changed = class_changed });
+    leader->vm_classes = watch(leader, streams, (InformerSettings){
+        &kinds[KIND_VM_CLASS], .changed = class_changed });
+    leader->nodes = watch(leader, streams, (InformerSettings){
+        &node_kind, .labels = HOST_KEY, .changed = node_changed });
+    leader->pods = watch(leader, streams, (InformerSettings){
+        &pod_kind, SYSTEM_NAMESPACE, .changed = pod_changed, .index_func = pod_instance_key,
+        .trim = pod_trim });
     // clang-format on
     return leader;
 }
@@ -146,7 +158,7 @@ void leader_free(Leader *leader)
     informer_free(leader->vm_classes);
     informer_free(leader->nodes);
     informer_free(leader->pods);
-    sync_queue_free(leader->queue);
+    queue_free(leader->queue);
     g_hash_table_unref(leader->orphans);
     g_free(leader);
 }

@@ -2,12 +2,12 @@
  * time, and only that host watches the whole cluster. It stores state only in API objects. */
 #pragma once
 
+#include "base/queue.h"
 #include "cluster/runtime/informer.h"
-#include "cluster/runtime/sync_queue.h"
 
 typedef struct {
     Remote *cluster; /* Rejects any write that the Lease does not cover. */
-    SyncQueue *queue;
+    Queue *queue;
     gint64 heartbeat_ms;
     gboolean has_started; /* Every informer has been live; the first lists enqueue all objects. */
     Informer *instances, *groups, *classes, *vm_classes, *nodes, *pods;

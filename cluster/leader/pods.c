@@ -99,7 +99,7 @@ gboolean leader_reserve_resources(Leader *leader, const char *key, Instance *edi
     g_autoptr(Pod) wanted = pod_for_reservation(subject, host);
     const Pod *reservation = find_reservation(leader, key, wanted);
     if (!reservation && has_nominated_pod(leader, host)) {
-        sync_queue_add(leader->queue, leader_sync_instance, key, leader->heartbeat_ms);
+        queue_add(leader->queue, leader_sync_instance, key, leader->heartbeat_ms);
         return TRUE;
     }
     if (!reservation)

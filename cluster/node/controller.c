@@ -45,29 +45,36 @@ static void enqueue_instances(NodeController *controller, gboolean only_unadmitt
         if (only_unadmitted && instance->status.placement.local_uid)
             continue;
         g_autofree char *key = cluster_key(instance);
-        sync_queue_add(controller->queue, node_sync_instance, key, 0);
+        queue_add(controller->queue, node_sync_instance, key, 0);
     }
 }
 
 static void enqueue_housekeeping(NodeController *controller)
 {
-    sync_queue_add(controller->node_queue, node_sync, "", NODE_SYNC_DELAY_MS);
-    sync_queue_add(controller->queue, node_confirm_boot, "", 0);
-    sync_queue_add(controller->queue, node_sweep, "", controller->heartbeat_ms);
+    queue_add(controller->node_queue, node_sync, "", NODE_SYNC_DELAY_MS);
+    queue_add(controller->queue, node_confirm_boot, "", 0);
+    queue_add(controller->queue, node_sweep, "", controller->heartbeat_ms);
+}
+
+static void schedule_check(gpointer data)
+{
+    NodeController *controller = data;
+    timer_set(controller->check_timer, 0);
 }
 
 static void node_changed(const Object *before G_GNUC_UNUSED, const Object *after G_GNUC_UNUSED,
                          gpointer data)
 {
     NodeController *controller = data;
-    sync_queue_add(controller->node_queue, node_sync, "", 0);
+    queue_add(controller->node_queue, node_sync, "", 0);
+    schedule_check(controller);
 }
 
 static void instance_changed(const Object *before, const Object *after, gpointer data)
 {
     NodeController *controller = data;
     g_autofree char *key = cluster_key(after ? after : before);
-    sync_queue_add(controller->queue, node_sync_instance, key, 0);
+    queue_add(controller->queue, node_sync_instance, key, 0);
     enqueue_housekeeping(controller);
 }
 
@@ -75,7 +82,7 @@ static void referent_listed(gpointer data)
 {
     NodeController *controller = data;
     enqueue_instances(controller, FALSE);
-    sync_queue_add(controller->queue, node_sweep, "", BATCH_DELAY_MS);
+    queue_add(controller->queue, node_sweep, "", BATCH_DELAY_MS);
 }
 
 static void referent_changed(const Object *before G_GNUC_UNUSED, const Object *after G_GNUC_UNUSED,
@@ -107,8 +114,8 @@ static void stop_host_watches(NodeController *controller)
 {
     g_clear_pointer(&controller->node, informer_free);
     g_clear_pointer(&controller->instances, informer_free);
+    g_clear_pointer(&controller->lease, lease_free);
     g_clear_pointer(&controller->name, g_free);
-    lease_clear(&controller->lease);
 }
 
 /* An agent that has lost its state may come back under another name. */
@@ -124,14 +131,14 @@ static void track_host_name(NodeController *controller)
     controller->node =
         informer_new(controller->streams, controller->cluster,
                      (InformerSettings){ &node_kind, .fields = by_name, .changed = node_changed,
-                                         .data = controller });
-    controller->instances =
-        informer_new(controller->streams, controller->cluster,
-                     (InformerSettings){ &kinds[KIND_INSTANCE], .fields = by_host,
-                                         .changed = instance_changed, .data = controller });
-    controller->lease =
-        (Lease){ controller->cluster, NODE_LEASE_NAMESPACE, controller->name, controller->name,
-                 (int)(LEASE_HEARTBEATS * controller->heartbeat_ms / 1000) };
+                                         .list_done = schedule_check, .data = controller });
+    controller->instances = informer_new(
+        controller->streams, controller->cluster,
+        (InformerSettings){ &kinds[KIND_INSTANCE], .fields = by_host, .changed = instance_changed,
+                            .list_done = schedule_check, .data = controller });
+    controller->lease = lease_new((LeaseSettings){
+        controller->lease_remote, NODE_LEASE_NAMESPACE, controller->name, controller->name,
+        (int)(LEASE_HEARTBEATS * controller->heartbeat_ms / 1000), controller->heartbeat_ms });
 }
 
 static void local_changed(const Object *before, const Object *after, gpointer data)
@@ -150,10 +157,12 @@ static void local_changed(const Object *before, const Object *after, gpointer da
     gboolean is_edited =
         before && before->metadata.generation != OR_EMPTY(after)->metadata.generation;
     if (kind == KIND_INSTANCE || migration)
-        sync_queue_add(controller->queue, node_sync_instance, key, BATCH_DELAY_MS);
+        queue_add(controller->queue, node_sync_instance, key, BATCH_DELAY_MS);
     else if (kind != KIND_VM)
         /* A status change matters only to the instances that await admission. */
         enqueue_instances(controller, !(object_is_copy(object) && is_edited));
+    if (kind == KIND_HOST)
+        schedule_check(controller);
     enqueue_housekeeping(controller);
 }
 
@@ -173,6 +182,19 @@ static gboolean can_sync(gpointer owner)
     return caches_are_live(owner) && node_is_registered(owner);
 }
 
+/* A host that cannot sync stops renewing its Lease, so that Kubernetes marks its Node unreachable.
+ */
+static void check_caches(gpointer data)
+{
+    NodeController *controller = data;
+    gboolean is_ready = can_sync(controller);
+    if (controller->lease)
+        lease_set_active(controller->lease, is_ready,
+                         informer_get(controller->node, controller->name));
+    queue_wake(controller->node_queue);
+    queue_wake(controller->queue);
+}
+
 NodeController *node_controller_new(Streams *streams, Remote *cluster, Remote *agent,
                                     gint64 heartbeat_ms)
 {
@@ -181,9 +203,11 @@ NodeController *node_controller_new(Streams *streams, Remote *cluster, Remote *a
         streams,
         cluster,
         agent,
+        remote_new(cluster->endpoint),
         heartbeat_ms,
-        sync_queue_new(controller, caches_are_live),
-        sync_queue_new(controller, can_sync),
+        queue_new((QueueSettings){ controller, caches_are_live }),
+        queue_new((QueueSettings){ controller, can_sync }),
+        timer_new(check_caches, controller),
         .watched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, informer_free),
         .completed_outgoing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, object_unref),
         .claimed_incoming = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -192,14 +216,13 @@ NodeController *node_controller_new(Streams *streams, Remote *cluster, Remote *a
         controller->local[local_kinds[i]] =
             informer_new(streams, agent,
                          (InformerSettings){ &kinds[local_kinds[i]], .changed = local_changed,
-                                             .data = controller });
+                                             .list_done = schedule_check, .data = controller });
     for (size_t i = 0; i < G_N_ELEMENTS(always_copied_kinds); i++)
         controller->always_copied[always_copied_kinds[i]] = informer_new(
             streams, cluster,
             (InformerSettings){ &kinds[always_copied_kinds[i]], .changed = referent_changed,
                                 .list_done = referent_listed, .data = controller });
-    sync_queue_add(controller->node_queue, node_sync, "", 0);
-    sync_queue_add(controller->node_queue, node_heartbeat, "", 0);
+    queue_add(controller->node_queue, node_sync, "", 0);
     return controller;
 }
 
@@ -213,7 +236,9 @@ void node_controller_free(NodeController *controller)
     g_hash_table_unref(controller->watched);
     g_hash_table_unref(controller->completed_outgoing);
     g_hash_table_unref(controller->claimed_incoming);
-    sync_queue_free(controller->node_queue);
-    sync_queue_free(controller->queue);
+    queue_free(controller->node_queue);
+    queue_free(controller->queue);
+    timer_free(controller->check_timer);
+    remote_free(controller->lease_remote);
     g_free(controller);
 }

@@ -3,24 +3,26 @@
  * its persistent state is in API objects. */
 #pragma once
 
+#include "base/queue.h"
+#include "base/timer.h"
 #include "cluster/node/gpu_reservations.h"
 #include "cluster/runtime/informer.h"
 #include "cluster/runtime/lease.h"
-#include "cluster/runtime/sync_queue.h"
 
 typedef struct {
     Streams *streams;
-    Remote *cluster, *agent;
+    Remote *cluster, *agent, *lease_remote;
     gint64 heartbeat_ms;
-    SyncQueue *node_queue; /* For the Node and its Lease, so that other work cannot delay them. */
-    SyncQueue *queue;
+    Queue *node_queue; /* For the Node, so that a backlog of other work cannot delay it. */
+    Queue *queue;
+    Timer *check_timer; /* Starts and stops the queues and the Lease. */
 
     Informer *local[KIND_COUNT];
-    char *name; /* The Host's name. The Node and instance informers start once it is known. */
+    char *name; /* The Host's name. The two informers below and the Lease start once it is known. */
     Informer *node, *instances;
     Informer *always_copied[KIND_COUNT]; /* For the kinds that are copied even if unused. */
     GHashTable *watched;                 /* Single-object informers, by object_key. */
-    Lease lease;
+    Lease *lease;
 
     /* By instance key, an outgoing Migration that succeeded and was deleted since the last sync. */
     GHashTable *completed_outgoing;
@@ -45,7 +47,6 @@ Informer *node_watch(NodeController *controller, const Object *object);
 
 /* Sync functions, in node.c, boot.c, instance.c and sweep.c. */
 gboolean node_sync(gpointer owner, const char *key, GError **error);
-gboolean node_heartbeat(gpointer owner, const char *key, GError **error);
 gboolean node_confirm_boot(gpointer owner, const char *key, GError **error);
 gboolean node_sync_instance(gpointer owner, const char *key, GError **error);
 gboolean node_sweep(gpointer owner, const char *key, GError **error);

@@ -46,7 +46,7 @@ static void admit_or_adopt(NodeController *controller, const char *key, Instance
         text_set(&placement->local_uid, object_uid(copy));
         typed_clear(&placement->refusals);
     } else if (*cause && is_rejection(*cause)) {
-        if (sync_queue_has_waited(controller->queue, node_sync_instance, key, REFUSAL_DELAY_MS))
+        if (queue_has_waited(controller->queue, node_sync_instance, key, REFUSAL_DELAY_MS))
             refuse(controller, instance, (*cause)->message);
         g_clear_error(cause);
     }
@@ -150,7 +150,7 @@ gboolean node_sync_instance(gpointer owner, const char *key, GError **error)
     const Instance *instance = node_find_instance(controller, key);
     const Instance *copy = as_instance(informer_get(controller->local[KIND_INSTANCE], key));
     if (!instance || instance->status.placement.local_uid)
-        sync_queue_reset_wait(controller->queue, key);
+        queue_reset_wait(controller->queue, key);
     if (!instance) {
         g_hash_table_remove(controller->completed_outgoing, key);
         return !object_is_copy(copy) || node_sync_unassigned(controller, copy, error);
@@ -183,7 +183,7 @@ gboolean node_sync_instance(gpointer owner, const char *key, GError **error)
         remote_record_event(controller->cluster, instance, TRUE, "HostRefused",
                             edited->status.summary.message);
     if (error_is(cause, ERROR_TOO_MANY))
-        sync_queue_add(controller->queue, node_sync_instance, key, controller->heartbeat_ms);
+        queue_add(controller->queue, node_sync_instance, key, controller->heartbeat_ms);
     else if (cause)
         g_propagate_error(error, g_steal_pointer(&cause));
     return !*error;

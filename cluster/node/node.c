@@ -1,4 +1,4 @@
-/* Maintains the host's Node and its Lease. Preserves whatever others have added to the Node. */
+/* Maintains the host's Node. Preserves whatever others have added to the Node. */
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -150,15 +150,7 @@ gboolean node_sync(gpointer owner, const char *key G_GNUC_UNUSED, GError **error
         return FALSE;
     if (node_is_unresponsive(as_node(node))) {
         g_message("node/%s is ready", controller->name);
-        sync_queue_add(controller->node_queue, node_heartbeat, "", 0);
+        lease_renew_now(controller->lease);
     }
     return TRUE;
-}
-
-gboolean node_heartbeat(gpointer owner, const char *key, GError **error)
-{
-    NodeController *controller = owner;
-    sync_queue_add(controller->node_queue, node_heartbeat, key, controller->heartbeat_ms);
-    controller->lease.owner = informer_get(controller->node, controller->name);
-    return !node_is_registered(controller) || lease_acquire_or_renew(&controller->lease, error);
 }

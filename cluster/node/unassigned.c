@@ -80,8 +80,8 @@ gboolean node_sync_unassigned(NodeController *controller, const Instance *copy, 
         (object_is_deleting(copy) && !copy_is_staged(copy)))
         return TRUE;
     g_autofree char *key = cluster_key(copy);
-    sync_queue_add(controller->queue, node_sync_instance, key,
-                   POLL_HEARTBEATS * controller->heartbeat_ms);
+    queue_add(controller->queue, node_sync_instance, key,
+              POLL_HEARTBEATS * controller->heartbeat_ms);
     g_autoptr(Object) found = NULL;
     if (!remote_find(controller->cluster, &kinds[KIND_INSTANCE], object_namespace(copy),
                      object_name(copy), &found, error))

@@ -1,6 +1,7 @@
 #include "cluster/runtime/informer.h"
 
 #include "base/error.h"
+#include "base/retry.h"
 #include "base/text.h"
 
 enum {
@@ -24,7 +25,7 @@ struct Informer {
     char *continue_token; /* Or NULL. */
     char *version;
     gint64 began_us;
-    gint32 backoff_ms;
+    unsigned failures;
     GError *failure;
 };
 
@@ -214,10 +215,9 @@ static gint64 on_end(const GError *error, gpointer data)
 
     /* The jitter keeps the hosts from all reconnecting to a server at once. */
     gboolean was_stable = g_get_monotonic_time() - informer->began_us > 10 * G_TIME_SPAN_SECOND;
-    informer->backoff_ms = was_stable && !was_list
-                               ? MIN_BACKOFF_MS
-                               : CLAMP(informer->backoff_ms * 2, MIN_BACKOFF_MS, MAX_BACKOFF_MS);
-    return g_random_int_range(informer->backoff_ms / 2, informer->backoff_ms);
+    informer->failures = was_stable && !was_list ? 1 : informer->failures + 1;
+    gint32 backoff_ms = (gint32)retry_delay(informer->failures, MIN_BACKOFF_MS, MAX_BACKOFF_MS);
+    return g_random_int_range(backoff_ms / 2, backoff_ms);
 }
 
 Informer *informer_new(Streams *streams, Remote *remote, InformerSettings settings)

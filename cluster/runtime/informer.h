@@ -5,8 +5,8 @@
 #include "cluster/objects/names.h"
 #include "cluster/runtime/stream.h"
 
-/* Objects are indexed by cluster_key. Each returned object is borrowed until the next
- * streams_dispatch, and must not be modified. */
+/* Objects are indexed by cluster_key. Each returned object is borrowed until the caller
+ * returns to the main loop, and must not be modified. */
 typedef struct Informer Informer;
 
 typedef struct {

@@ -1,25 +1,39 @@
-/* Acquires and renews a Lease, as client-go does. Clocks are never compared between hosts: another
- * holder's Lease has expired once it has been observed unchanged for its whole duration. */
+/* Acquires and renews a Lease, as client-go does, on a thread of its own, so that no other request
+ * can delay a renewal. Clocks are never compared between hosts: another holder's Lease has expired
+ * once it has been observed unchanged for its whole duration. */
 #pragma once
 
 #include "cluster/runtime/remote.h"
 
+typedef struct Lease Lease;
+
+/* The pointers must stay valid until lease_free. */
 typedef struct {
-    Remote *remote;
+    Remote *remote; /* Nothing else may use it. */
     const char *namespace, *name, *holder;
     int duration_s;
-    const Object *owner; /* The Node whose deletion also deletes the Lease, or NULL. */
+    gint64 interval_ms;
+    gboolean is_released; /* lease_free gives it up, so the next holder need not wait. */
+    /* Called on the main loop after a renewal, or after finding another holder. May be NULL. */
+    void (*observed)(gpointer data);
+    gpointer data;
+} LeaseSettings;
 
-    LeaseObject *observed;
-    gint64 taken_until_us; /* Until then, another holder may still be active. */
-    gint64 renewed_us;     /* When the last renewal was sent; 0 if another may hold the Lease. */
-    unsigned term;         /* Incremented on each acquisition, but not on renewal. */
-} Lease;
+typedef struct {
+    gint64 renewed_us; /* When the last renewal was sent; 0 if another may hold the Lease. */
+    unsigned term;     /* Incremented on each acquisition, but not on renewal. */
+} LeaseState;
 
-/* Acquires or renews the Lease. It also succeeds if another holder has it; check `renewed_us`. */
-gboolean lease_acquire_or_renew(Lease *lease, GError **error);
+/* The Lease starts out inactive. */
+Lease *lease_new(LeaseSettings settings);
+/* Waits for the attempt in progress. */
+void lease_free(Lease *lease);
 
-/* Gives up the Lease, so that the next holder need not wait for it to expire. */
-void lease_release(Lease *lease);
+/* An active Lease is acquired and renewed, unless the main loop has stopped for much longer than a
+ * request can take. `owner` is the Node whose deletion also deletes the Lease, or NULL. */
+void lease_set_active(Lease *lease, gboolean is_active, const Object *owner);
 
-void lease_clear(Lease *lease);
+/* Makes the next attempt without waiting for the interval. */
+void lease_renew_now(Lease *lease);
+
+LeaseState lease_state(Lease *lease);

@@ -4,11 +4,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-enum {
-    /* A call blocks everything else, including the heartbeat. */
-    CALL_TIMEOUT_MS = 15 * 1000,
-};
-
 Remote *remote_new(Endpoint *endpoint)
 {
     Remote *remote = g_new(Remote, 1);
@@ -25,18 +20,25 @@ void remote_free(Remote *remote)
     g_free(remote);
 }
 
+gboolean remote_may_write(const Remote *remote)
+{
+    return !remote->get_deadlines ||
+           g_get_monotonic_time() < remote->get_deadlines(remote->data).writes_until_us;
+}
+
 /* Passes the timeout to the server too, so that it does not apply a write that has timed out. */
 static json_t *write_under_lease(Remote *remote, const char *method, const char *path,
                                  const json_t *body, GError **error)
 {
+    WriteDeadlines deadlines = remote->get_deadlines(remote->data);
     gint64 now_us = g_get_monotonic_time();
-    if (now_us >= remote->writes_until_us) {
+    if (now_us >= deadlines.writes_until_us) {
         fail(error, ERROR_CONFLICT,
              "this host's Lease may have expired, so the write was not sent");
         return NULL;
     }
     gint64 timeout_ms =
-        CLAMP((remote->writes_end_us - now_us) / G_TIME_SPAN_MILLISECOND, 1, CALL_TIMEOUT_MS);
+        CLAMP((deadlines.writes_end_us - now_us) / G_TIME_SPAN_MILLISECOND, 1, CALL_TIMEOUT_MS);
     g_autofree char *timed_path =
         g_strdup_printf("%s?timeout=%" G_GINT64_FORMAT "ms", path, timeout_ms);
     remote->calls++;
@@ -50,7 +52,7 @@ json_t *remote_call(Remote *remote, const char *method, char *path, const json_t
                     GError **error)
 {
     json_t *response = NULL;
-    if (remote->is_leased && !g_str_equal(method, "GET")) {
+    if (remote->get_deadlines && !g_str_equal(method, "GET")) {
         response = write_under_lease(remote, method, path, body, error);
     } else {
         remote->calls++;

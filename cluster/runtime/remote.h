@@ -4,21 +4,34 @@
 #include "client/client.h"
 #include "cluster/objects/foreign.h"
 
+enum {
+    CALL_TIMEOUT_MS = 15 * 1000,
+};
+
+/* No write starts after `writes_until_us`, and each has finished or timed out by `writes_end_us`.
+ * Both are monotonic times. */
+typedef struct {
+    gint64 writes_until_us, writes_end_us;
+} WriteDeadlines;
+
+/* Only one thread may use a Remote, but any may read `calls`. */
 typedef struct {
     Endpoint *endpoint;
     Client *client;
-    unsigned calls; /* Includes the informers' requests. */
+    _Atomic unsigned calls; /* Includes the informers' requests. */
     unsigned events;
-    /* With `is_leased`, no write starts after `writes_until_us`, and each has finished or timed out
-     * by `writes_end_us`. Both are monotonic times. A late write fails with ERROR_CONFLICT. */
-    gboolean is_leased;
-    gint64 writes_until_us, writes_end_us;
+    /* If set, it is called before each write. A late write fails with ERROR_CONFLICT. */
+    WriteDeadlines (*get_deadlines)(gpointer data);
+    gpointer data;
     char *outage; /* The last connection error that was logged, or NULL. */
 } Remote;
 
 Remote *remote_new(Endpoint *endpoint);
 void remote_free(Remote *remote);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Remote, remote_free)
+
+/* Checks whether a write could start now. */
+gboolean remote_may_write(const Remote *remote);
 
 /* Takes ownership of `path`. */
 json_t *remote_call(Remote *remote, const char *method, char *path, const json_t *body,

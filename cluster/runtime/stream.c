@@ -2,10 +2,12 @@
 
 #include "api/failure.h"
 #include "base/error.h"
+#include "base/timer.h"
 
 struct Streams {
     CURLM *multi;
-    GPtrArray *all;
+    Timer *source;       /* Also fires when a socket is ready. */
+    GHashTable *sockets; /* Maps each descriptor to its tag in `source`. */
     GPtrArray *deferred;
 };
 
@@ -16,47 +18,9 @@ struct Stream {
     gpointer data;
     CURL *curl;
     GString *buffer;
-    gint64 next_start_us; /* G_MAXINT64 while a request is in progress. */
+    Timer *start_timer;
     GError *failure;
 };
-
-Streams *streams_new(void)
-{
-    Streams *streams = g_new(Streams, 1);
-    *streams = (Streams){ curl_multi_init(), g_ptr_array_new(), object_array_new() };
-    return streams;
-}
-
-void streams_free(Streams *streams)
-{
-    curl_multi_cleanup(streams->multi);
-    g_ptr_array_unref(streams->all);
-    g_ptr_array_unref(streams->deferred);
-    g_free(streams);
-}
-
-void streams_defer_unref(Streams *streams, Object *object)
-{
-    g_ptr_array_add(streams->deferred, object);
-}
-
-Stream *stream_new(Streams *streams, Remote *remote, const StreamOps *ops, gpointer data)
-{
-    Stream *stream = g_new(Stream, 1);
-    *stream = (Stream){ streams, remote, ops, data, curl_easy_init(), g_string_new(NULL) };
-    g_ptr_array_add(streams->all, stream);
-    return stream;
-}
-
-void stream_free(Stream *stream)
-{
-    curl_multi_remove_handle(stream->streams->multi, stream->curl);
-    curl_easy_cleanup(stream->curl);
-    g_ptr_array_remove_fast(stream->streams->all, stream);
-    g_string_free(stream->buffer, TRUE);
-    g_clear_error(&stream->failure);
-    g_free(stream);
-}
 
 static long http_status(const Stream *stream)
 {
@@ -95,8 +59,9 @@ static size_t on_data(char *bytes, size_t size, size_t count, void *data)
     return stream->failure ? 0 : size * count;
 }
 
-static void start_request(Stream *stream)
+static void start_request(gpointer data)
 {
+    Stream *stream = data;
     g_autofree char *path = stream->ops->begin(stream->data);
     endpoint_configure(stream->remote->endpoint, stream->curl, path);
     curl_easy_setopt(stream->curl, CURLOPT_TIMEOUT, (long)STREAM_MAX_S);
@@ -104,7 +69,7 @@ static void start_request(Stream *stream)
     curl_easy_setopt(stream->curl, CURLOPT_WRITEDATA, stream);
     curl_easy_setopt(stream->curl, CURLOPT_PRIVATE, stream);
     curl_multi_add_handle(stream->streams->multi, stream->curl);
-    stream->next_start_us = G_MAXINT64;
+    timer_set(stream->streams->source, 0);
     stream->remote->calls++;
 }
 
@@ -118,28 +83,95 @@ static void finish_request(Stream *stream, CURLcode code)
     g_string_truncate(stream->buffer, 0);
     g_autoptr(GError) failure = g_steal_pointer(&stream->failure);
     gint64 delay_ms = stream->ops->end(failure, stream->data);
-    stream->next_start_us = g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND;
+    timer_set(stream->start_timer, g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND);
 }
 
-void streams_dispatch(Streams *streams, int fd, gint64 until_us)
+Stream *stream_new(Streams *streams, Remote *remote, const StreamOps *ops, gpointer data)
 {
-    g_ptr_array_set_size(streams->deferred, 0);
-    gint64 now_us = g_get_monotonic_time();
-    for (guint i = 0; i < streams->all->len; i++) {
-        Stream *stream = streams->all->pdata[i];
-        if (stream->next_start_us <= now_us)
-            start_request(stream);
-        until_us = MIN(until_us, stream->next_start_us);
-    }
-    gint64 wait_us = CLAMP(until_us - now_us, 0, G_TIME_SPAN_MINUTE);
-    curl_multi_poll(streams->multi, &(struct curl_waitfd){ fd, CURL_WAIT_POLLIN }, 1,
-                    (int)((wait_us + 999) / 1000), NULL);
+    Stream *stream = g_new(Stream, 1);
+    *stream = (Stream){ streams,
+                        remote,
+                        ops,
+                        data,
+                        curl_easy_init(),
+                        g_string_new(NULL),
+                        timer_new(start_request, stream) };
+    timer_set(stream->start_timer, 0);
+    return stream;
+}
 
+void stream_free(Stream *stream)
+{
+    curl_multi_remove_handle(stream->streams->multi, stream->curl);
+    curl_easy_cleanup(stream->curl);
+    timer_free(stream->start_timer);
+    g_string_free(stream->buffer, TRUE);
+    g_clear_error(&stream->failure);
+    g_free(stream);
+}
+
+static void dispatch(gpointer data)
+{
+    Streams *streams = data;
     int count = 0;
-    curl_multi_perform(streams->multi, &count);
+    /* An action may add and remove sockets. */
+    g_autoptr(GList) fds = g_hash_table_get_keys(streams->sockets);
+    for (GList *each = fds; each; each = each->next) {
+        gpointer tag = g_hash_table_lookup(streams->sockets, each->data);
+        if (tag && g_source_query_unix_fd(streams->source, tag))
+            curl_multi_socket_action(streams->multi, GPOINTER_TO_INT(each->data), 0, &count);
+    }
+    curl_multi_socket_action(streams->multi, CURL_SOCKET_TIMEOUT, 0, &count);
     for (const CURLMsg *done; (done = curl_multi_info_read(streams->multi, &count));) {
         char *stream = NULL;
         curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &stream);
         finish_request((Stream *)stream, done->data.result);
     }
+    g_ptr_array_set_size(streams->deferred, 0);
+    long delay_ms = -1;
+    curl_multi_timeout(streams->multi, &delay_ms);
+    timer_set(streams->source,
+              delay_ms < 0 ? -1 : g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND);
+}
+
+static int watch_socket(CURL *curl G_GNUC_UNUSED, curl_socket_t fd, int what, void *data,
+                        void *socket_data G_GNUC_UNUSED)
+{
+    Streams *streams = data;
+    gpointer tag = NULL;
+    if (g_hash_table_steal_extended(streams->sockets, GINT_TO_POINTER(fd), NULL, &tag))
+        g_source_remove_unix_fd(streams->source, tag);
+    GIOCondition events =
+        (what & CURL_POLL_IN ? G_IO_IN : 0) | (what & CURL_POLL_OUT ? G_IO_OUT : 0);
+    if (what != CURL_POLL_REMOVE)
+        g_hash_table_insert(streams->sockets, GINT_TO_POINTER(fd),
+                            g_source_add_unix_fd(streams->source, fd, events));
+    return 0;
+}
+
+Streams *streams_new(void)
+{
+    Streams *streams = g_new(Streams, 1);
+    *streams = (Streams){ curl_multi_init(), timer_new(dispatch, streams),
+                          g_hash_table_new(NULL, NULL), object_array_new() };
+    /* Otherwise GLib takes every socket out of its poll set for each dispatch. */
+    g_source_set_can_recurse(streams->source, TRUE);
+    curl_multi_setopt(streams->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(streams->multi, CURLMOPT_SOCKETDATA, streams);
+    return streams;
+}
+
+void streams_free(Streams *streams)
+{
+    curl_multi_cleanup(streams->multi);
+    timer_free(streams->source);
+    g_hash_table_unref(streams->sockets);
+    g_ptr_array_unref(streams->deferred);
+    g_free(streams);
+}
+
+void streams_defer_unref(Streams *streams, Object *object)
+{
+    g_ptr_array_add(streams->deferred, object);
+    timer_set(streams->source, 0);
 }

@@ -1,4 +1,5 @@
-/* Runs the list and watch requests to the agent and the cluster on one thread, without blocking. */
+/* Runs the list and watch requests to the agent and the cluster on the main loop, without blocking.
+ */
 #pragma once
 
 #include "cluster/runtime/remote.h"
@@ -6,15 +7,13 @@
 typedef struct Streams Streams;
 typedef struct Stream Stream;
 
+/* Call this before creating any queue. The main loop then reads what has arrived before it runs the
+ * queues. */
 Streams *streams_new(void);
 void streams_free(Streams *streams);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Streams, streams_free)
 
-/* Waits until data arrives, `fd` is readable or the monotonic time `until_us` is reached, and runs
- * the streams' callbacks. */
-void streams_dispatch(Streams *streams, int fd, gint64 until_us);
-
-/* Takes ownership of `object`, and releases it at the next streams_dispatch. */
+/* Takes ownership of `object`, and releases it after the caller has returned to the main loop. */
 void streams_defer_unref(Streams *streams, Object *object);
 
 typedef struct {

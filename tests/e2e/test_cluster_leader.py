@@ -1,4 +1,4 @@
-"""A stalled leader changes nothing after another leader has taken over."""
+"""A host renews its Leases only while it works, and a deposed leader changes nothing."""
 
 import contextlib
 
@@ -81,3 +81,40 @@ def test_stalled_leader_deletes_nothing_after_another_has_taken_over(fleet):
     now = plane.items("instance")
     assert {name: each["metadata"]["uid"] for name, each in now.items()} == before
     assert not any("deletionTimestamp" in each["metadata"] for each in now.values())
+
+
+def count_writes(proxy, path):
+    return sum(write["path"].endswith(path) for write in proxy.writes)
+
+
+def test_leases_are_renewed_while_a_request_hangs(fleet):
+    leases = "/leases/dvpnode-leader", "/leases/beta"
+    with leader_behind_proxy(fleet) as proxy:
+        proxy.holds = lambda write: write["path"].endswith("/nodes/beta")
+        fleet.plane.patch("node/beta", {"metadata": {"labels": {"kubernetes.io/hostname": None}}})
+        assert proxy.has_held.wait(60)
+        tries = count_writes(proxy, "/nodes/beta")
+        # Five renewals take longer than either Lease lasts.
+        wanted = {lease: count_writes(proxy, lease) + 5 for lease in leases}
+        until(
+            lambda: fleet.leader() != "beta"
+            or all(count_writes(proxy, lease) >= wanted[lease] for lease in leases)
+        )
+        assert fleet.leader() == "beta"
+        assert count_writes(proxy, "/nodes/beta") == tries, "the request no longer hangs"
+
+
+def test_leader_whose_main_thread_hangs_is_replaced(fleet):
+    leader = until(fleet.leader)
+    controller = fleet.node_controllers[leader]
+    changes = controller.log().count("another host leads")
+    with controller.main_thread_stopped():
+        until(lambda: fleet.leader() == fleet.other(leader), interval=0.5)
+    until(lambda: controller.log().count("another host leads") > changes)
+    until(lambda: fleet.takes_pods(leader))
+
+
+def test_node_is_unreachable_while_its_agent_is_down(fleet):
+    with fleet.hosts["alpha"].down("agent"):
+        until(lambda: "node.kubernetes.io/unreachable" in fleet.taints("alpha"), interval=0.5)
+    until(lambda: fleet.takes_pods("alpha"))

@@ -1,6 +1,7 @@
 """Two real hosts that have joined a real cluster."""
 
 import contextlib
+import ctypes
 import os
 import re
 import signal
@@ -11,6 +12,8 @@ from support.command import run, until
 from support.control_plane import SYSTEM, control_plane
 from support.daemons import AGENT_TROUBLE
 from support.pair import LINK, two_hosts
+
+PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
 
 
 def on(name):
@@ -46,6 +49,18 @@ class NodeController:
         # nsenter stops along with its child.
         os.kill(self.pid, signal.SIGCONT)
         os.kill(self.process.pid, signal.SIGCONT)
+
+    @contextlib.contextmanager
+    def main_thread_stopped(self):
+        """Unlike SIGSTOP, ptrace stops a single thread."""
+        ptrace = ctypes.CDLL(None).ptrace
+        assert ptrace(PTRACE_SEIZE, self.pid, None, None) == 0
+        assert ptrace(PTRACE_INTERRUPT, self.pid, None, None) == 0
+        os.waitpid(self.pid, 0)
+        try:
+            yield
+        finally:
+            assert ptrace(PTRACE_DETACH, self.pid, None, None) == 0
 
     def log(self):
         return self.log_path.read_text()
