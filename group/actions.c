@@ -42,7 +42,7 @@ void actions_report_events(const GroupView *view, const Member *member, const De
     }
     g_autofree char *message = g_strconcat(name, " ", clause, NULL);
     if (reason)
-        listener(decision->is_repair, reason, message, data);
+        listener(data, decision->is_repair, reason, message);
 
     gint64 requested_s = member->state->drain_requested_at,
            timeout_s = view->policy.drain_timeout_s;
@@ -50,11 +50,11 @@ void actions_report_events(const GroupView *view, const Member *member, const De
         g_strconcat("the node of ", name, " was not drained in time", NULL);
     if (reason && requested_s && timeout_s && !member->is_drained &&
         requested_s + timeout_s <= view->now_s)
-        listener(TRUE, "DrainTimedOut", undrained, data);
+        listener(data, TRUE, "DrainTimedOut", undrained);
 }
 
 static void put_requests(const GroupGoal *goal, const Member *member, GroupStep step,
-                         const char *token, Instance *instance)
+                         Instance *instance)
 {
     /* A request for an earlier spec would become valid again if the class were reverted. */
     if (g_strcmp0(object_annotation(instance, UPDATE_ANNOTATION), goal->class_digest) != 0)
@@ -67,8 +67,9 @@ static void put_requests(const GroupGoal *goal, const Member *member, GroupStep 
             g_strcmp0(object_annotation(instance, TEMPLATE_ANNOTATION), template) != 0)
             template_put_spec(goal->group, member->index, instance);
     }
+    /* A token must differ from the previous one, and storing that one changed the version. */
     if (step == STEP_RESTART)
-        object_annotate(instance, RESTART_ANNOTATION, token);
+        object_annotate(instance, RESTART_ANNOTATION, instance->metadata.resource_version);
 }
 
 static void put_disruption_annotations(const GroupView *view, const Member *member,
@@ -85,7 +86,7 @@ static void put_disruption_annotations(const GroupView *view, const Member *memb
 }
 
 Instance *actions_edit_member(const GroupGoal *goal, const GroupView *view, const Member *member,
-                              const Decision *decision, const char *token)
+                              const Decision *decision)
 {
     if (is_leaving(member) || actions_should_delete_member(member, decision))
         return NULL;
@@ -93,7 +94,7 @@ Instance *actions_edit_member(const GroupGoal *goal, const GroupView *view, cons
     g_autoptr(Instance) instance = as_instance(object_copy(member->instance));
     /* Even a paused instance must have its drain canceled, or its node would stay cordoned. */
     put_disruption_annotations(view, member, decision, instance);
-    put_requests(goal, member, step_taken(member, decision), token, instance);
+    put_requests(goal, member, step_taken(member, decision), instance);
     if (!member->is_paused)
         template_put_metadata(goal->group, member->index, instance);
     gboolean is_same = typed_equal(&instance->spec, &member->instance->spec) &&

@@ -1,5 +1,5 @@
 /* Turns the planner's decision for a member into an edit or a deletion of the instance, and into
- * Events. The caller writes the result. */
+ * Events. group/executor.h writes the result. */
 #pragma once
 
 #include "group/goal.h"
@@ -8,13 +8,12 @@
 gboolean actions_should_delete_member(const Member *member, const Decision *decision);
 
 /* Returns a copy of the instance with the decision applied, or NULL if the instance is unchanged or
- * is to be deleted. `token` identifies a restart request,
- * and must differ from the instance's previous token. */
+ * is to be deleted. */
 Instance *actions_edit_member(const GroupGoal *goal, const GroupView *view, const Member *member,
-                              const Decision *decision, const char *token);
+                              const Decision *decision);
 
-typedef void (*StepListener)(gboolean warning, const char *reason, const char *message,
-                             gpointer data);
+typedef void (*StepListener)(gpointer data, gboolean warning, const char *reason,
+                             const char *message);
 
 /* Calls `listener` for each Event that the step causes on the group. */
 void actions_report_events(const GroupView *view, const Member *member, const Decision *decision,

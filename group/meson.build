@@ -1,5 +1,6 @@
 sources += files(
   'actions.c',
+  'executor.c',
   'finding.c',
   'goal.c',
   'member.c',

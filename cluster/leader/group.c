@@ -1,19 +1,17 @@
-/* Syncs a DVPInstanceGroup in the cluster. It uses the agent's planner, but its writes share no
- * transaction. A step is written before the rollout state, and shows in its instance if that state
- * is then lost. */
+/* Syncs a DVPInstanceGroup in the cluster. It uses the agent's planner and executor, but its writes
+ * share no transaction. A step is written before the rollout state, and shows in its instance if
+ * that state is then lost. */
 #include "api/status.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cluster/leader/leader.h"
-#include "group/actions.h"
-#include "group/report.h"
+#include "group/executor.h"
 #include "group/template.h"
 #include "model/membership.h"
 
 enum {
     /* Keeps a sync from delaying the watches. The remaining writes follow in later syncs. */
     MAX_WRITES_PER_SYNC = 32,
-    MAX_SLEEP_S = 60,
     MAX_STATUS_TRIES = 3,
 };
 
@@ -24,7 +22,6 @@ typedef struct {
     InstanceGroup *edited; /* Has the new status. */
     GroupGoal goal;
     GError *class_blocker;
-    GroupView view;
     int writes;
 } GroupSync;
 
@@ -70,8 +67,9 @@ static gboolean reload_group(GroupSync *ctx)
 }
 
 /* Retries on conflict: only the leader writes the status, so a spec edit must not discard it. */
-static gboolean store_status(GroupSync *ctx, GError **error)
+static gboolean store_status(gpointer data, GError **error)
 {
+    GroupSync *ctx = data;
     for (int tries = 1;; tries++) {
         g_autoptr(GError) cause = NULL;
         if (write_status(ctx, &cause))
@@ -102,47 +100,46 @@ static gboolean check_step(const Member *member, GroupStep step, gpointer data, 
     return FALSE;
 }
 
-static void record_event(gboolean warning, const char *reason, const char *message, gpointer data)
+static const Instance *create_member(gpointer data, Instance *instance, GError **error)
+{
+    const GroupSync *ctx = data;
+    texts_add(&instance->metadata.finalizers, HOST_KEY);
+    /* Makes foreground deletion of the group wait for the VMs. */
+    ((OwnerReference *)membership_owner(instance))->block_owner_deletion = TRUE;
+    return as_instance(informer_create(ctx->leader->instances, instance, error));
+}
+
+static gboolean count_write(GroupSync *ctx, GError **error)
+{
+    return ctx->writes++ < MAX_WRITES_PER_SYNC ||
+           fail(error, ERROR_CONFLICT, "the write is left for a later sync");
+}
+
+static gboolean update_member(gpointer data, const Instance *before, Instance *after,
+                              GError **error)
 {
     GroupSync *ctx = data;
-    remote_record_event(ctx->leader->cluster, ctx->written, warning, reason, message);
+    return count_write(ctx, error) && informer_update(ctx->leader->instances, before, after, error);
 }
 
-/* Applies a decision. A step that fails is planned again, from the member's previous state. */
-static void apply_decision(GroupSync *ctx, const Member *member, Decision *decision)
+static gboolean delete_member(gpointer data, const Instance *instance, GError **error)
 {
-    Informer *instances = ctx->leader->instances;
-    const char *token = member->instance->metadata.resource_version;
-    g_autoptr(Instance) edited =
-        actions_edit_member(&ctx->goal, &ctx->view, member, decision, token);
-    if (!edited && !actions_should_delete_member(member, decision))
-        return;
-    g_autoptr(GError) error = NULL;
-    if (ctx->writes++ < MAX_WRITES_PER_SYNC &&
-        (edited ? informer_update(instances, member->instance, edited, &error) != NULL
-                : informer_delete(instances, member->instance, &error))) {
-        actions_report_events(&ctx->view, member, decision, record_event, ctx);
-        return;
-    }
-    typed_set(decision->state, member->state);
-    gboolean is_transient = !error || error_is(error, ERROR_CONFLICT);
-    if (decision->step && !decision->wait)
-        decision->wait = is_transient ? WAIT_QUEUED : WAIT_BLOCKER;
-    if (!is_transient && !decision->blocker)
-        decision->blocker = g_steal_pointer(&error);
-    queue_add(ctx->leader->queue, leader_sync_group, ctx->key, ctx->leader->heartbeat_ms);
+    GroupSync *ctx = data;
+    return count_write(ctx, error) && informer_delete(ctx->leader->instances, instance, error);
 }
 
-static gboolean is_name_free(const GroupSync *ctx, gint64 index)
+static gboolean is_index_free(gpointer data, gint64 index)
 {
+    const GroupSync *ctx = data;
     g_autofree char *name = template_instance_name(ctx->goal.group, index);
     g_autofree char *key = cluster_key_for(object_namespace(ctx->written), name);
     return !informer_get(ctx->leader->instances, key);
 }
 
 /* Returns the index of an orphan on some host, or -1. Reusing that index adopts the orphan. */
-static gint64 find_orphaned_index(const GroupSync *ctx)
+static gint64 find_orphaned_index(gpointer data)
 {
+    const GroupSync *ctx = data;
     g_autofree char *prefix = g_strconcat(ctx->key, "-", NULL);
     GHashTableIter orphans;
     g_hash_table_iter_init(&orphans, ctx->leader->orphans);
@@ -151,71 +148,33 @@ static gint64 find_orphaned_index(const GroupSync *ctx)
         if (g_str_has_prefix(key, prefix) &&
             g_ascii_string_to_signed((char *)key + strlen(prefix), 10, 0, G_MAXINT32, &index,
                                      NULL) &&
-            is_name_free(ctx, index))
+            is_index_free(data, index))
             return index;
     return -1;
 }
 
-static gboolean create_members(GroupSync *ctx, int count, GPtrArray *created, GError **error)
+static void record_event(gpointer data, gboolean warning, const char *reason, const char *message)
 {
-    InstanceGroupStatus *status = &ctx->edited->status;
-    gint64 next = ctx->view.policy.mode == UPDATE_POLICY_RECREATE ? status->next_index : 0;
-    for (int i = 0; i < MIN(count, MAX_WRITES_PER_SYNC); i++) {
-        while (!is_name_free(ctx, next))
-            next++;
-        gint64 orphaned = find_orphaned_index(ctx), index = orphaned < 0 ? next : orphaned;
-        g_autoptr(Instance) wanted = template_new_instance(ctx->goal.group, index);
-        texts_add(&wanted->metadata.finalizers, HOST_KEY);
-        /* Makes foreground deletion of the group wait for the VMs. */
-        ((OwnerReference *)membership_owner(wanted))->block_owner_deletion = TRUE;
-        const Object *instance = informer_create(ctx->leader->instances, wanted, error);
-        if (!instance)
-            return FALSE;
-        g_ptr_array_add(created, object_ref(instance));
-        status->next_index = MAX(status->next_index, index + 1);
-        g_autofree char *message = g_strconcat(object_name(instance), " is created", NULL);
-        record_event(FALSE, "Created", message, ctx);
-    }
-    return TRUE;
+    const GroupSync *ctx = data;
+    remote_record_event(ctx->leader->cluster, ctx->written, warning, reason, message);
 }
 
-static gboolean plan_and_apply(GroupSync *ctx, GError **error)
+static void requeue_after(gpointer data, gint64 delay_s)
 {
-    GroupView *view = &ctx->view;
-    GroupReport report = { ctx->goal.group, view };
-    if (ctx->class_blocker)
-        report.class_blocker = (GroupBlocker){ REASON_CLASS_NOT_READY, ctx->class_blocker->message,
-                                               "Create or edit the class, or name another." };
-    if (object_is_paused(ctx->written))
-        report.health_unknown =
-            (GroupBlocker){ REASON_PAUSED, "it is paused, so nothing is changed",
-                            "Remove the annotation " PAUSED_ANNOTATION "." };
-    view->health_is_stale = report.health_unknown.state != REASON_UNSET;
-    view->is_cordoned |= view->health_is_stale;
-
-    g_auto(GroupPlan) plan = group_plan(view);
-    for (guint i = 0; !view->health_is_stale && i < view->count; i++)
-        apply_decision(ctx, &view->members[i], &g_array_index(plan.decisions, Decision, i));
-    /* Stores the rollout state first; without it, the new instances would be taken for surplus. */
-    typed_set(&ctx->edited->status.record, plan.state);
-    if (plan.creations && plan.state->expansion && !store_status(ctx, error))
-        return FALSE;
-
-    g_autoptr(GPtrArray) created = object_array_new();
-    g_autoptr(GError) create_error = NULL;
-    if (!create_members(ctx, plan.creations, created, &create_error)) {
-        report.creation_blocker =
-            (GroupBlocker){ REASON_INSTANCE_REFUSED, create_error->message, "Edit the template." };
-        queue_add(ctx->leader->queue, leader_sync_group, ctx->key, ctx->leader->heartbeat_ms);
-    }
-    report.plan = &plan;
-    report.created = created;
-    group_report(&report, ctx->edited);
-    if (plan.requeue_s)
-        queue_add(ctx->leader->queue, leader_sync_group, ctx->key,
-                  MIN(plan.requeue_s - view->now_s, MAX_SLEEP_S) * 1000);
-    return store_status(ctx, error);
+    const GroupSync *ctx = data;
+    queue_add(ctx->leader->queue, leader_sync_group, ctx->key, delay_s * 1000);
 }
+
+static const GroupOps ops = {
+    .create_member = create_member,
+    .update_member = update_member,
+    .delete_member = delete_member,
+    .store_status = store_status,
+    .is_index_free = is_index_free,
+    .find_orphaned_index = find_orphaned_index,
+    .record_event = record_event,
+    .requeue_after = requeue_after,
+};
 
 gboolean leader_sync_group(gpointer owner, const char *key, GError **error)
 {
@@ -244,9 +203,20 @@ gboolean leader_sync_group(gpointer owner, const char *key, GError **error)
 
     g_autoptr(GPtrArray) instances = informer_by_index(leader->instances, object_uid(stored));
     g_autoptr(GArray) members = goal_read_members(&ctx.goal, instances);
-    ctx.view = goal_view(&ctx.goal, members, ctx.class_blocker == NULL);
-    ctx.view.count_capacity = count_capacity;
-    ctx.view.check_step = check_step;
-    ctx.view.data = &ctx;
-    return plan_and_apply(&ctx, error);
+    GroupView view = goal_view(&ctx.goal, members, ctx.class_blocker == NULL);
+    view.count_capacity = count_capacity;
+    view.check_step = check_step;
+    view.data = &ctx;
+    GroupExecutor executor = { &ops,
+                               &ctx,
+                               &ctx.goal,
+                               &view,
+                               ctx.edited,
+                               ctx.class_blocker ? ctx.class_blocker->message : NULL,
+                               .poll_s = leader->heartbeat_ms / 1000 };
+    if (object_is_paused(stored))
+        executor.health_unknown =
+            (GroupBlocker){ REASON_PAUSED, "it is paused, so nothing is changed",
+                            "Remove the annotation " PAUSED_ANNOTATION "." };
+    return group_execute(&executor, error);
 }

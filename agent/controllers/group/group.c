@@ -11,10 +11,6 @@
 enum {
     /* A VM refresh that finds no change enqueues nothing, so the group has to poll. */
     REFRESH_POLL_MS = 100,
-    /* A step has too many possible blockers to watch each of them. */
-    BLOCKER_POLL_S = 2,
-    /* The plan uses wall-clock times, and that clock may jump. */
-    MAX_SLEEP_S = 60,
 };
 
 static void link_group(const InstanceGroup *group, Links *links)
@@ -80,51 +76,6 @@ static void await_refresh(ReconcileContext *ctx, gboolean has_changed)
     condition_set_from_summary(ctx->object, "Complete", FALSE);
 }
 
-static void schedule_requeue(ReconcileContext *ctx, const GroupReport *report)
-{
-    const GroupPlan *plan = report->plan;
-    Reason state = ctx->group->status.summary.state;
-    gboolean is_blocked =
-        plan->lacks_capacity || state == REASON_INSTANCE_REFUSED || state == REASON_HOST_REBOOTED;
-    for (guint i = 0; i < plan->decisions->len; i++)
-        is_blocked |= g_array_index(plan->decisions, Decision, i).blocker != NULL;
-    if (is_blocked)
-        task_requeue_after(ctx->task, BLOCKER_POLL_S);
-    if (plan->requeue_s)
-        task_requeue_after(ctx->task, MIN(plan->requeue_s - report->view->now_s, MAX_SLEEP_S));
-}
-
-static void plan_and_act(ReconcileContext *ctx, GroupState *state, GroupBlocker group_blocker)
-{
-    gboolean may_act = !object_is_paused(ctx->object) && !object_is_deleting(ctx->object);
-    GroupView *view = &state->view;
-    GroupReport report = { state->goal.group, view, .health_unknown = group_blocker };
-    if (state->class_blocker)
-        report.class_blocker = (GroupBlocker){ REASON_CLASS_NOT_READY, state->class_blocker,
-                                               "Create or edit the class, or name another." };
-    else if (view->is_cordoned)
-        report.creation_blocker =
-            (GroupBlocker){ REASON_HOST_CORDONED, "the host is cordoned, so no instance is created",
-                            "To allow new instances: dvpnode uncordon" };
-    view->health_is_stale = group_blocker.state != REASON_UNSET;
-    view->is_cordoned |= !may_act;
-
-    g_auto(GroupPlan) plan = group_state_plan(state);
-    for (guint i = 0; may_act && i < view->count; i++)
-        group_apply_decision(ctx, state, &view->members[i],
-                             &g_array_index(plan.decisions, Decision, i));
-    g_autoptr(GPtrArray) created = object_array_new();
-    g_autoptr(GError) blocker = NULL;
-    if (!group_create_members(ctx, state, plan.creations, created, &blocker))
-        report.creation_blocker =
-            (GroupBlocker){ REASON_INSTANCE_REFUSED, blocker->message, "Edit the template." };
-    report.plan = &plan;
-    report.shortage = state->shortage ? state->shortage->message : NULL;
-    report.created = created;
-    group_report(&report, ctx->group);
-    schedule_requeue(ctx, &report);
-}
-
 static void reconcile_group(ReconcileContext *ctx)
 {
     const InstanceGroup *stored = as_instance_group(ctx->stored);
@@ -139,7 +90,7 @@ static void reconcile_group(ReconcileContext *ctx)
     if (state->awaits_refresh && !group_blocker.state)
         await_refresh(ctx, has_changed);
     else
-        plan_and_act(ctx, state, group_blocker);
+        group_plan_and_apply(ctx, state, group_blocker);
     text_set(&ctx->group->status.host_boot_id, ctx->host->boot_id);
 }
 

@@ -1,5 +1,5 @@
 /* The reconcilers of DVPInstanceGroup and DVPInstanceClass. The group's reconciler gathers the
- * state, gets a plan from the planner in group/, applies it and writes the status. */
+ * state, and hands it to the executor in group/. */
 #pragma once
 
 #include "agent/controllers/group/state.h"
@@ -9,14 +9,8 @@
  * is removed from the store. */
 void group_record_migrated_member(Runtime *runtime, const Instance *instance);
 
-/* steps.c. Both apply a plan, in the same transaction that stores the planner's state. */
-
-void group_apply_decision(ReconcileContext *ctx, const GroupState *state, const Member *member,
-                          const Decision *decision);
-
-/* Appends the new instances to `created`. May leave some of `count` for the next reconcile. */
-gboolean group_create_members(ReconcileContext *ctx, const GroupState *state, int count,
-                              GPtrArray *created, GError **error);
+/* steps.c. Plans and applies the steps, in the same transaction that stores the planner's state. */
+void group_plan_and_apply(ReconcileContext *ctx, GroupState *state, GroupBlocker health_unknown);
 
 extern const Reconciler group_reconciler;
 extern const Reconciler instance_class_reconciler;

@@ -3,43 +3,59 @@
 #include "agent/runtime/admission.h"
 #include "agent/runtime/deletion.h"
 #include "agent/runtime/events.h"
-#include "group/actions.h"
+#include "group/executor.h"
 #include "group/member.h"
 #include "group/template.h"
 #include "model/expand.h"
 #include "model/membership.h"
 
 enum {
-    /* Keeps a large group from delaying API requests. */
-    MAX_CREATIONS_PER_RECONCILE = 32,
+    BLOCKER_POLL_S = 2,
 };
 
-static void record_event(gboolean warning, const char *reason, const char *message, gpointer data)
+typedef struct {
+    ReconcileContext *ctx;
+    GroupState *state;
+} Steps;
+
+static GroupPlan plan(gpointer data, const char **shortage)
 {
-    ReconcileContext *ctx = data;
-    events_record(ctx->runtime, ctx->stored, warning, reason, message);
+    GroupState *state = ((Steps *)data)->state;
+    GroupPlan result = group_state_plan(state);
+    *shortage = state->shortage ? state->shortage->message : NULL;
+    return result;
 }
 
-void group_apply_decision(ReconcileContext *ctx, const GroupState *state, const Member *member,
-                          const Decision *decision)
+static const Instance *create_member(gpointer data, Instance *instance, GError **error)
 {
-    Store *store = ctx->runtime->store;
-    actions_report_events(&state->view, member, decision, record_event, ctx);
-    if (actions_should_delete_member(member, decision))
-        deletion_request(ctx->runtime, member->instance, FALSE);
-
-    g_autofree char *token = g_strdup_printf("%" G_GINT64_FORMAT, store_revision(store));
-    g_autoptr(Instance) instance =
-        actions_edit_member(&state->goal, &state->view, member, decision, token);
-    if (!instance)
-        return;
-    if (!typed_equal(&instance->spec, &member->instance->spec))
-        instance->metadata.generation++;
-    store_put(store, instance);
+    Runtime *runtime = ((Steps *)data)->ctx->runtime;
+    g_autoptr(Problems) problems = problems_new();
+    if (!admit_growth(runtime, NULL, instance, error) ||
+        !admit_create(runtime, instance, problems, error))
+        return NULL;
+    store_put(runtime->store, instance);
+    return instance;
 }
 
-static gboolean is_name_free(const ReconcileContext *ctx, const GroupState *state, gint64 index)
+static gboolean update_member(gpointer data, const Instance *before, Instance *after,
+                              GError **error G_GNUC_UNUSED)
 {
+    if (!typed_equal(&after->spec, &before->spec))
+        after->metadata.generation++;
+    store_put(((Steps *)data)->ctx->runtime->store, after);
+    return TRUE;
+}
+
+static gboolean delete_member(gpointer data, const Instance *instance, GError **error G_GNUC_UNUSED)
+{
+    deletion_request(((Steps *)data)->ctx->runtime, instance, FALSE);
+    return TRUE;
+}
+
+static gboolean is_index_free(gpointer data, gint64 index)
+{
+    const ReconcileContext *ctx = ((Steps *)data)->ctx;
+    const GroupState *state = ((Steps *)data)->state;
     g_autofree char *name = template_instance_name(ctx->group, index);
     if (reconcile_find(ctx, KIND_INSTANCE, name))
         return FALSE;
@@ -57,27 +73,34 @@ static gboolean is_name_free(const ReconcileContext *ctx, const GroupState *stat
     return TRUE;
 }
 
-gboolean group_create_members(ReconcileContext *ctx, const GroupState *state, int count,
-                              GPtrArray *created, GError **error)
+static void record_event(gpointer data, gboolean warning, const char *reason, const char *message)
 {
-    /* An ephemeral node that reused a name would collide with the old Kubernetes Node object. */
-    gint64 next_index = ctx->group->status.next_index;
-    gint64 index = state->view.policy.mode == UPDATE_POLICY_RECREATE ? next_index : 0;
-    for (int i = 0; i < MIN(count, MAX_CREATIONS_PER_RECONCILE); i++, index++) {
-        while (!is_name_free(ctx, state, index))
-            index++;
-        g_autoptr(Instance) instance = template_new_instance(ctx->group, index);
-        g_autoptr(Problems) problems = problems_new();
-        if (!admit_growth(ctx->runtime, NULL, instance, error) ||
-            !admit_create(ctx->runtime, instance, problems, error))
-            return FALSE;
-        store_put(ctx->runtime->store, instance);
-        g_ptr_array_add(created, object_ref(instance));
-        ctx->group->status.next_index = MAX(next_index, index + 1);
-        g_autofree char *message = g_strconcat(object_name(instance), " is created", NULL);
-        events_record(ctx->runtime, ctx->stored, FALSE, "Created", message);
-    }
-    return TRUE;
+    const ReconcileContext *ctx = ((Steps *)data)->ctx;
+    events_record(ctx->runtime, ctx->stored, warning, reason, message);
+}
+
+static void requeue_after(gpointer data, gint64 delay_s)
+{
+    task_requeue_after(((Steps *)data)->ctx->task, delay_s);
+}
+
+void group_plan_and_apply(ReconcileContext *ctx, GroupState *state, GroupBlocker health_unknown)
+{
+    static const GroupOps ops = {
+        .plan = plan,
+        .create_member = create_member,
+        .update_member = update_member,
+        .delete_member = delete_member,
+        .is_index_free = is_index_free,
+        .record_event = record_event,
+        .requeue_after = requeue_after,
+    };
+    group_execute(&(GroupExecutor){ &ops, &(Steps){ ctx, state }, &state->goal, &state->view,
+                                    ctx->group, state->class_blocker, health_unknown,
+                                    BLOCKER_POLL_S },
+                  NULL);
+    if (ctx->group->status.summary.state == REASON_HOST_REBOOTED)
+        task_requeue_after(ctx->task, BLOCKER_POLL_S);
 }
 
 void group_record_migrated_member(Runtime *runtime, const Instance *instance)
