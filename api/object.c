@@ -15,8 +15,13 @@ const Object *as_object(AnyObject any)
 
 Object *object_new(KindId kind, const char *namespace, const char *name)
 {
-    Object *object = g_malloc0(kinds[kind].type->size);
-    object->kind = &kinds[kind];
+    return object_new_of_kind(&kinds[kind], namespace, name);
+}
+
+Object *object_new_of_kind(const Kind *kind, const char *namespace, const char *name)
+{
+    Object *object = g_malloc0(kind->type->size);
+    object->kind = kind;
     object->references = 1;
     text_take(&object->api_version, kind_api_version(object->kind, NULL));
     text_set(&object->metadata.name, name);

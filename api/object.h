@@ -29,6 +29,8 @@ const Object *as_object(AnyObject any);
 
 /* Creates an object with apiVersion, kind and metadata. Cluster-scoped kinds ignore `namespace`. */
 Object *object_new(KindId kind, const char *namespace, const char *name);
+/* The same for a kind that need not be in `kinds`. */
+Object *object_new_of_kind(const Kind *kind, const char *namespace, const char *name);
 /* These accept NULL, as does object_unref. A copy may be modified, and is cheap. */
 Object *object_ref(AnyObject any);
 Object *object_copy(AnyObject any);

@@ -41,7 +41,7 @@ static gboolean confirm(const char *name, const GPtrArray *instances, gboolean i
 static gboolean taint(Remote *cluster, const char *name, const Object *node, GError **error)
 {
     g_autoptr(Object) fenced =
-        node ? object_copy(node) : cluster_object_new(&node_kind, NULL, name);
+        node ? object_copy(node) : object_new_of_kind(&node_kind, NULL, name);
     Taint fence = { .key = FENCE_TAINT,
                     .value = "nodeshutdown",
                     .effect = TAINT_EFFECT_NO_EXECUTE };

@@ -141,7 +141,7 @@ gboolean node_sync(gpointer owner, const char *key G_GNUC_UNUSED, GError **error
     if (node && !check_owner(controller, node, error))
         return FALSE;
     g_autoptr(Node) wanted =
-        as_node(node ? object_copy(node) : cluster_object_new(&node_kind, NULL, controller->name));
+        as_node(node ? object_copy(node) : object_new_of_kind(&node_kind, NULL, controller->name));
     put_metadata(controller, wanted);
     put_spec(controller, wanted);
     put_status(controller, wanted);

@@ -139,7 +139,7 @@ static json_t *build_version(const Kind *kind, const char *name)
 json_t *definition_build(const Kind *kind)
 {
     g_autofree char *name = definition_name(kind);
-    g_autoptr(Object) head = cluster_object_new(&definition_kind, NULL, name);
+    g_autoptr(Object) head = object_new_of_kind(&definition_kind, NULL, name);
     map_set(&head->metadata.labels, MANAGER_LABEL, "dvpnode");
     json_t *definition = object_to_json(head);
     json_put(definition, "spec",

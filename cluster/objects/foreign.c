@@ -41,29 +41,18 @@ const Kind definition_kind = { "CustomResourceDefinition",
                                &object_type_info,
                                KIND_COUNT };
 
-static Object *allocate(const Kind *kind, const json_t *contents)
+Object *cluster_object_from_json(const Kind *kind, json_t *json)
 {
+    if (!json)
+        return NULL;
+    /* A foreign kind would be kept as an unknown value. */
+    json_object_del(json, "kind");
+    json_put(json, "metadata.managedFields", NULL);
     Object *object = g_malloc0(kind->type->size);
-    type_from_json(kind->type, object, contents);
+    type_from_json(kind->type, object, json);
     object->references = 1;
     /* The items in lists of built-in Kubernetes kinds have no apiVersion or kind. */
     object->kind = kind;
     text_take(&object->api_version, kind_api_version(kind, NULL));
     return object;
-}
-
-Object *cluster_object_new(const Kind *kind, const char *namespace, const char *name)
-{
-    Object *object = allocate(kind, NULL);
-    text_set(&object->metadata.name, name);
-    text_set(&object->metadata.namespace, namespace);
-    return object;
-}
-
-Object *cluster_object_from_json(const Kind *kind, json_t *json)
-{
-    /* A foreign kind would be kept as an unknown value. */
-    json_object_del(json, "kind");
-    json_put(json, "metadata.managedFields", NULL);
-    return json ? allocate(kind, json) : NULL;
 }

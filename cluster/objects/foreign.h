@@ -33,8 +33,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, object_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pod, object_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LeaseObject, object_unref)
 
-/* Like object_new, for any kind. */
-Object *cluster_object_new(const Kind *kind, const char *namespace, const char *name);
-
 /* Like object_from_json, for any kind. Drops managedFields. Modifies `json`, which may be NULL. */
 Object *cluster_object_from_json(const Kind *kind, json_t *json);

@@ -38,7 +38,7 @@ static Pod *build_pod(PodSubject subject)
 {
     const Instance *instance = subject.instance;
     g_autoptr(json_t) demand = demand_of(subject.class_spec, subject.vm_class);
-    Pod *pod = as_pod(cluster_object_new(&pod_kind, SYSTEM_NAMESPACE, NULL));
+    Pod *pod = as_pod(object_new_of_kind(&pod_kind, SYSTEM_NAMESPACE, NULL));
     typed_set(&pod->object.metadata.labels, &instance->metadata.labels);
     map_set(&pod->object.metadata.labels, NAMESPACE_LABEL, object_namespace(instance));
     add_container(pod, demand);

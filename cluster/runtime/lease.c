@@ -67,7 +67,7 @@ static LeaseObject *build_renewed(const Lease *lease, const Object *owner)
     g_autofree char *time = g_date_time_format(now, "%Y-%m-%dT%H:%M:%S.%fZ");
     LeaseObject *renewed =
         as_lease(lease->observed ? object_copy(&lease->observed->object)
-                                 : cluster_object_new(&lease_kind, lease->settings.namespace,
+                                 : object_new_of_kind(&lease_kind, lease->settings.namespace,
                                                       lease->settings.name));
     if (!is_holder(lease))
         text_set(&renewed->spec.acquire_time, time);
