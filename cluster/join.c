@@ -104,6 +104,8 @@ void join_run(const JoinSettings *settings)
         g_main_context_iteration(NULL, TRUE);
 
     g_clear_pointer(&join.leader, leader_free);
-    lease_free(join.lease);
+    /* The two Leases finish their last attempts at the same time. */
+    lease_set_active(join.lease, FALSE, NULL);
     node_controller_free(join.controller);
+    lease_free(join.lease);
 }

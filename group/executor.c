@@ -19,8 +19,7 @@ static gboolean apply_decision(const GroupExecutor *executor, const Member *memb
     g_autoptr(Instance) edited =
         actions_edit_member(executor->goal, executor->view, member, decision);
     gboolean deletes = actions_should_delete_member(member, decision);
-    /* Without a transaction, a step that changes nothing was taken and reported by an earlier call.
-     */
+    /* Without a transaction, an earlier call has taken a step that now changes nothing. */
     if (!edited && !deletes && ops->store_status)
         return TRUE;
     g_autoptr(GError) error = NULL;
@@ -104,7 +103,8 @@ gboolean group_execute(const GroupExecutor *executor, GError **error)
 
     g_autoptr(GPtrArray) created = object_array_new();
     g_autoptr(GError) refusal = NULL;
-    if (!create_members(executor, plan.creations, created, &refusal))
+    if (!create_members(executor, plan.creations, created, &refusal) &&
+        !error_is(refusal, ERROR_CONFLICT))
         report.creation_blocker =
             (GroupBlocker){ REASON_INSTANCE_REFUSED, refusal->message, "Edit the template." };
     report.plan = &plan;

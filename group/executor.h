@@ -7,10 +7,10 @@
 
 /* Each operation gets the executor's `data`. */
 typedef struct {
-    /* Optional; replaces group_plan. May set `shortage` to what is lacking for one more instance.
-     */
+    /* Optional; replaces group_plan. May set `shortage` to what one more instance lacks. */
     GroupPlan (*plan)(gpointer data, const char **shortage);
-    /* Returns the stored instance, borrowed. May modify `instance`. */
+    /* Returns the stored instance, borrowed. May modify `instance`. Any error but ERROR_CONFLICT is
+     * reported as a refusal. */
     const Instance *(*create_member)(gpointer data, Instance *instance, GError **error);
     /* After ERROR_CONFLICT the step is reported as queued, and after any other error as blocked. */
     gboolean (*update_member)(gpointer data, const Instance *before, Instance *after,

@@ -23,6 +23,7 @@ typedef struct {
     GroupGoal goal;
     GError *class_blocker;
     int writes;
+    gint64 started_us;
 } GroupSync;
 
 static void group_sync_clear(GroupSync *ctx)
@@ -100,19 +101,24 @@ static gboolean check_step(const Member *member, GroupStep step, gpointer data, 
     return FALSE;
 }
 
+/* Slow writes must not keep the host's own instances and the watches waiting. */
+static gboolean count_write(GroupSync *ctx, GError **error)
+{
+    gint64 elapsed_ms = (g_get_monotonic_time() - ctx->started_us) / G_TIME_SPAN_MILLISECOND;
+    return !ctx->writes++ ||
+           (ctx->writes <= MAX_WRITES_PER_SYNC && elapsed_ms < ctx->leader->heartbeat_ms) ||
+           fail(error, ERROR_CONFLICT, "the write is left for a later sync");
+}
+
 static const Instance *create_member(gpointer data, Instance *instance, GError **error)
 {
-    const GroupSync *ctx = data;
+    GroupSync *ctx = data;
+    if (!count_write(ctx, error))
+        return NULL;
     texts_add(&instance->metadata.finalizers, HOST_KEY);
     /* Makes foreground deletion of the group wait for the VMs. */
     ((OwnerReference *)membership_owner(instance))->block_owner_deletion = TRUE;
     return as_instance(informer_create(ctx->leader->instances, instance, error));
-}
-
-static gboolean count_write(GroupSync *ctx, GError **error)
-{
-    return ctx->writes++ < MAX_WRITES_PER_SYNC ||
-           fail(error, ERROR_CONFLICT, "the write is left for a later sync");
 }
 
 static gboolean update_member(gpointer data, const Instance *before, Instance *after,
@@ -184,7 +190,8 @@ gboolean leader_sync_group(gpointer owner, const char *key, GError **error)
     if (!stored || object_is_deleting(stored))
         return TRUE;
     g_auto(GroupSync) ctx = { leader, key, object_ref(stored),
-                              as_instance_group(object_copy(stored)) };
+                              as_instance_group(object_copy(stored)),
+                              .started_us = g_get_monotonic_time() };
     ctx.edited->status.observed_generation = stored->metadata.generation;
 
     g_autoptr(GError) invalid = NULL;

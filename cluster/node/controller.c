@@ -182,8 +182,7 @@ static gboolean can_sync(gpointer owner)
     return caches_are_live(owner) && node_is_registered(owner);
 }
 
-/* A host that cannot sync stops renewing its Lease, so that Kubernetes marks its Node unreachable.
- */
+/* A host that cannot sync stops renewing its Lease, so that its Node is marked unreachable. */
 static void check_caches(gpointer data)
 {
     NodeController *controller = data;

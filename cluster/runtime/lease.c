@@ -8,8 +8,8 @@
 #include "cluster/objects/names.h"
 
 enum {
-    /* In one iteration of the main loop, a request may time out in each of its three queues. */
-    MAX_STALL_US = 3 * CALL_TIMEOUT_MS * 1000,
+    /* A main loop that neither runs nor ends a request for this long has hung. */
+    MAX_STALL_US = 2 * CALL_TIMEOUT_MS * 1000,
     RELEASE_TIMEOUT_MS = 2000,
 };
 
@@ -138,7 +138,9 @@ static gpointer run(gpointer data)
     LOCK_TO_END_OF_BLOCK(&lease->lock);
     while (!lease->is_stopping) {
         gint64 now_us = g_get_monotonic_time();
-        gboolean is_stalled = lease->reported_us && now_us - lease->reported_us > MAX_STALL_US;
+        gboolean is_stalled =
+            lease->reported_us &&
+            now_us - MAX(lease->reported_us, remote_main_call_end_us()) > MAX_STALL_US;
         if (!lease->is_active || is_stalled) {
             g_cond_wait(&lease->changed, &lease->lock);
         } else if (now_us < lease->due_us) {

@@ -4,6 +4,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 
+static _Atomic gint64 main_call_end_us;
+
+gint64 remote_main_call_end_us(void)
+{
+    return main_call_end_us;
+}
+
 Remote *remote_new(Endpoint *endpoint)
 {
     Remote *remote = g_new(Remote, 1);
@@ -58,6 +65,8 @@ json_t *remote_call(Remote *remote, const char *method, char *path, const json_t
         remote->calls++;
         response = client_call(remote->client, method, path, body, NULL, error);
     }
+    if (g_main_context_is_owner(NULL))
+        main_call_end_us = g_get_monotonic_time();
     g_free(path);
     return response;
 }

@@ -30,6 +30,9 @@ Remote *remote_new(Endpoint *endpoint);
 void remote_free(Remote *remote);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Remote, remote_free)
 
+/* Returns the monotonic time at which the main loop's last request ended. For any thread. */
+gint64 remote_main_call_end_us(void);
+
 /* Checks whether a write could start now. */
 gboolean remote_may_write(const Remote *remote);
 

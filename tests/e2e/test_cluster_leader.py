@@ -1,6 +1,7 @@
 """A host renews its Leases only while it works, and a deposed leader changes nothing."""
 
 import contextlib
+import itertools
 
 import pytest
 
@@ -102,6 +103,25 @@ def test_leases_are_renewed_while_a_request_hangs(fleet):
         )
         assert fleet.leader() == "beta"
         assert count_writes(proxy, "/nodes/beta") == tries, "the request no longer hangs"
+
+
+def test_a_hung_write_ends_the_sync_of_a_group(fleet):
+    with leader_behind_proxy(fleet) as proxy:
+        fleet.apply(
+            objects.instance_class("pool", runPolicy="AlwaysOff"),
+            groups.manifest("pool", "pool", 3, "Recreate"),
+        )
+        until(lambda: len(fleet.placements()) == 3)
+        proxy.holds = deletes_instance
+        scale(fleet, 0)
+        assert proxy.has_held.wait(60)
+
+        def writes_of_the_sync():
+            writes = list(itertools.dropwhile(lambda write: write is not proxy.held, proxy.writes))
+            ends = ["/dvpinstancegroups/pool/status" in write["path"] for write in writes]
+            return True in ends and writes[: ends.index(True)]
+
+        assert sum(map(deletes_instance, until(writes_of_the_sync))) == 1
 
 
 def test_leader_whose_main_thread_hangs_is_replaced(fleet):

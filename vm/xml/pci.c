@@ -32,7 +32,7 @@ void pci_xml_add_root_address(xmlNode *node, unsigned slot)
     add_address(node, 0, slot, 0, FALSE);
 }
 
-/* An unused slot keeps its port, or the buses after it would be renumbered. */
+/* An unused slot before the last one keeps its port, or the buses after it would be renumbered. */
 void pci_xml_add_root_ports(xmlNode *devices, const MachinePlan *plan)
 {
     gint64 last = 0;

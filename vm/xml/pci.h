@@ -10,5 +10,5 @@ void pci_xml_add_address(xmlNode *node, const MachinePlan *plan, const char *dev
 /* Adds an address on the root bus. */
 void pci_xml_add_root_address(xmlNode *node, unsigned slot);
 
-/* Adds the root ports of the slots beyond the standard ones, which libvirt adds by itself. */
+/* Adds the root ports of the slots after the standard ones. libvirt adds the standard ports. */
 void pci_xml_add_root_ports(xmlNode *devices, const MachinePlan *plan);

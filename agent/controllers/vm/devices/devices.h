@@ -31,7 +31,7 @@ void devices_plan(Devices *devices, MachinePlan *plan);
 void devices_list_files(const Devices *devices, GStrvBuilder *paths);
 void devices_report(const Devices *devices);
 
-/* The devices' part of a power step. If it is zeroed, they have none. */
+/* What each kind's `begin_step` has returned. It stays zeroed in the other steps. */
 typedef struct {
     gpointer of[DEVICE_KIND_COUNT];
     gboolean binds_vfio;
