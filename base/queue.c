@@ -3,6 +3,9 @@
 #include "base/retry.h"
 #include "base/timer.h"
 
+/* A caller may wait for ever, and the due time must not overflow. */
+#define MAX_DELAY_MS (365 * G_TIME_SPAN_DAY / G_TIME_SPAN_MILLISECOND)
+
 typedef struct {
     SyncFunc sync_func;
     char *key;
@@ -113,7 +116,7 @@ void queue_free(Queue *queue)
 
 void queue_add(Queue *queue, SyncFunc sync_func, const char *key, gint64 delay_ms)
 {
-    gint64 due_us = g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND;
+    gint64 due_us = g_get_monotonic_time() + MIN(delay_ms, MAX_DELAY_MS) * G_TIME_SPAN_MILLISECOND;
     Entry *entry = g_hash_table_lookup(queue->entries, &(Entry){ sync_func, (char *)key });
     if (!entry) {
         entry = g_new(Entry, 1);

@@ -71,6 +71,15 @@ TEST(keys_run_once_each_in_the_order_added)
     g_assert_cmpstr(fixture.log->str, ==, "qwertyuiop");
 }
 
+TEST(an_endless_delay_does_not_overflow)
+{
+    g_auto(Fixture) fixture = { queue_new((QueueSettings){ &fixture }), g_string_new(NULL) };
+    queue_add(fixture.queue, record, "a", G_MAXINT64);
+    queue_add(fixture.queue, record, "b", 0);
+    run_until_idle();
+    g_assert_cmpstr(fixture.log->str, ==, "b");
+}
+
 TEST(the_earliest_time_of_a_key_wins_and_cancels_the_others)
 {
     g_auto(Fixture) fixture = { queue_new((QueueSettings){ &fixture }), g_string_new(NULL) };
