@@ -126,8 +126,9 @@ static void add_devices(xmlNode *domain, const MachinePlan *plan)
     xml_add(devices, "controller", "type", "usb", "model", "none", NULL);
     xml_add(devices, "memballoon", "model", "none", NULL);
     xml_add(devices, "panic", "model", "isa", NULL);
-    pci_xml_add_root_address(
-        xml_add(devices, "watchdog", "model", "i6300esb", "action", "reset", NULL), WATCHDOG_SLOT);
+    pci_xml_add_address_at(
+        xml_add(devices, "watchdog", "model", "i6300esb", "action", "reset", NULL), 0,
+        WATCHDOG_SLOT, 0, FALSE);
     if (needs_x2apic(plan))
         xml_add(xml_add(devices, "iommu", "model", "intel", NULL), "driver", "intremap", "on",
                 "eim", "on", "caching_mode", plan->guest_topology ? "on" : NULL, NULL);

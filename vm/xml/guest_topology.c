@@ -1,6 +1,7 @@
 #include "vm/xml/guest_topology.h"
 
 #include "api/quantity.h"
+#include "vm/xml/pci.h"
 
 #define QEMU_NAMESPACE "http://libvirt.org/schemas/domain/qemu/1.0"
 #define XML_HEX(digits, value) format_hex((char[24]){ 0 }, digits, value)
@@ -41,10 +42,8 @@ static void add_cell(xmlNode *domain, const MachinePlan *plan, unsigned id)
 
 static void add_pci_address(xmlNode *device, GuestPciSlot place, unsigned first_index)
 {
-    xml_add(device, "address", "type", "pci", "domain", "0", "bus",
-            XML_NUMBER(place.bus == GUEST_ROOT_BUS ? 0 : first_index + (unsigned)place.bus), "slot",
-            XML_NUMBER(place.slot), "function", XML_NUMBER(place.function), "multifunction",
-            place.multifunction ? "on" : NULL, NULL);
+    unsigned bus = place.bus == GUEST_ROOT_BUS ? 0 : first_index + (unsigned)place.bus;
+    pci_xml_add_address_at(device, bus, place.slot, place.function, place.multifunction);
 }
 
 static void add_bus(xmlNode *devices, const GuestBus *bus, unsigned index, unsigned first_index)

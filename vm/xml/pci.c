@@ -14,8 +14,8 @@ static gint64 controller_index(const MachinePlan *plan, gint64 slot)
                : slot;
 }
 
-static void add_address(xmlNode *node, gint64 bus, unsigned slot, gint64 function,
-                        gboolean multifunction)
+void pci_xml_add_address_at(xmlNode *node, gint64 bus, unsigned slot, gint64 function,
+                            gboolean multifunction)
 {
     xml_add(node, "address", "type", "pci", "domain", "0", "bus", XML_NUMBER(bus), "slot",
             XML_NUMBER(slot), "function", XML_NUMBER(function), "multifunction",
@@ -24,12 +24,8 @@ static void add_address(xmlNode *node, gint64 bus, unsigned slot, gint64 functio
 
 void pci_xml_add_address(xmlNode *node, const MachinePlan *plan, const char *device)
 {
-    add_address(node, controller_index(plan, pci_slot_of(&plan->pci_slots, device)), 0, 0, FALSE);
-}
-
-void pci_xml_add_root_address(xmlNode *node, unsigned slot)
-{
-    add_address(node, 0, slot, 0, FALSE);
+    pci_xml_add_address_at(node, controller_index(plan, pci_slot_of(&plan->pci_slots, device)), 0,
+                           0, FALSE);
 }
 
 /* An unused slot before the last one keeps its port, or the buses after it would be renumbered. */
@@ -39,8 +35,8 @@ void pci_xml_add_root_ports(xmlNode *devices, const MachinePlan *plan)
     list_foreach (entry, &plan->pci_slots)
         last = MAX(last, entry->slot);
     for (gint64 slot = PCI_STANDARD_SLOTS + 1, function = 0; slot <= last; slot++, function++)
-        add_address(xml_add(devices, "controller", "type", "pci", "index",
-                            XML_NUMBER(controller_index(plan, slot)), "model", "pcie-root-port",
-                            NULL),
-                    0, ADDED_PORTS_SLOT, function, function == 0);
+        pci_xml_add_address_at(xml_add(devices, "controller", "type", "pci", "index",
+                                       XML_NUMBER(controller_index(plan, slot)), "model",
+                                       "pcie-root-port", NULL),
+                               0, ADDED_PORTS_SLOT, function, function == 0);
 }

@@ -27,7 +27,7 @@ static char *find_class_blocker(const Runtime *runtime, const InstanceGroup *gro
 /* Corrects the member from its VM's status, which the instance's status trails by a reconcile. */
 static void merge_vm_status(GroupState *state, Member *member)
 {
-    const Runtime *runtime = state->runtime;
+    const Runtime *runtime = state->host->runtime;
     const Instance *instance = member->instance;
     const Vm *vm = as_vm(
         store_find(runtime->store, KIND_VM, object_namespace(instance), object_name(instance)));
@@ -51,10 +51,12 @@ static void merge_vm_status(GroupState *state, Member *member)
 static void read_members(GroupState *state)
 {
     g_autofree char *key = object_key(state->goal.group);
-    g_autoptr(GPtrArray) keys = relations_sources(state->runtime->relations, key, LINK_OWNED_BY);
+    g_autoptr(GPtrArray) keys =
+        relations_sources(state->host->runtime->relations, key, LINK_OWNED_BY);
     g_autoptr(GPtrArray) instances = g_ptr_array_new();
     for (guint i = 0; i < keys->len; i++)
-        g_ptr_array_add(instances, (gpointer)store_get(state->runtime->store, keys->pdata[i]));
+        g_ptr_array_add(instances,
+                        (gpointer)store_get(state->host->runtime->store, keys->pdata[i]));
     state->members = goal_read_members(&state->goal, instances);
     for (guint i = 0; i < state->members->len; i++)
         merge_vm_status(state, &g_array_index(state->members, Member, i));
@@ -87,7 +89,7 @@ static gboolean check_step(const Member *member, GroupStep step, gpointer data, 
     g_autoptr(Instance) instance = group_state_updated_instance(state, member);
     g_autoptr(Problems) problems = problems_new();
     const InstanceClassSpec *snapshot = &member->instance->status.class_snapshot;
-    if (!admit_check(state->runtime, member->instance, instance, problems, error))
+    if (!admit_check(state->host->runtime, member->instance, instance, problems, error))
         return FALSE;
     if (step == STEP_REPLACE)
         return children_can_be_created(state->host, instance, state->goal.class_spec, error);
@@ -100,7 +102,6 @@ GroupState *group_state_new(const HostState *host, const InstanceGroup *group,
 {
     GroupState *state = g_new(GroupState, 1);
     *state = (GroupState){
-        .runtime = host->runtime,
         .host = host,
         .goal = goal_read(group, class),
         .class_blocker = find_class_blocker(host->runtime, group, class),
@@ -127,7 +128,7 @@ GroupPlan group_state_plan(GroupState *state)
             if (!actions_should_delete_member(member,
                                               &g_array_index(plan.decisions, Decision, i)) ||
                 member->is_paused ||
-                instance_may_be_removed(state->runtime, member->instance, NULL))
+                instance_may_be_removed(state->host->runtime, member->instance, NULL))
                 continue;
             member->is_paused = TRUE;
             is_safe = FALSE;

@@ -6,7 +6,6 @@
 #include "group/report.h"
 
 typedef struct {
-    const Runtime *runtime;
     const HostState *host;
     GroupGoal goal;
     char *class_blocker;     /* Why the class is unusable, or NULL. */

@@ -43,9 +43,9 @@ static const Object *find_other_user(const Device *device, const VmAddress *name
 {
     ReconcileContext *ctx = device->ctx;
     g_autofree char *key = object_key(named);
-    g_autoptr(GPtrArray) users = list_holders(ctx->runtime, key);
-    if (users->len && users->pdata[0] != ctx->stored)
-        return users->pdata[0];
+    const Object *user = first_holder(ctx->runtime, key);
+    if (user && user != ctx->stored)
+        return user;
     /* A VM that already had the address may claim the object later, or never. */
     const Object *holder =
         address_find_holder(ctx->runtime, named->status.address, KIND_VM, ctx->stored);
