@@ -65,7 +65,7 @@ static gboolean on_mounts_changed(int fd G_GNUC_UNUSED, GIOCondition condition G
     return G_SOURCE_CONTINUE;
 }
 
-static void agent_clear(Agent *agent)
+void agent_clear(Agent *agent)
 {
     Runtime *runtime = &agent->runtime;
     g_clear_pointer(&agent->server, server_stop);
@@ -82,24 +82,24 @@ static void agent_clear(Agent *agent)
     g_clear_pointer(&agent->backend.history, history_free);
     g_clear_pointer(&runtime->relations, relations_free);
     g_clear_pointer(&runtime->store, store_close);
-    g_free(agent->host.boot_id);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agent, agent_clear)
 
-gboolean agent_start(Agent *agent, const Config *config, GError **error)
+gboolean agent_start(Agent *agent, const Config *config, const Driver *driver, const char *boot_id,
+                     GError **error)
 {
     Runtime *runtime = &agent->runtime;
     HostState *host = &agent->host;
     ApiBackend *backend = &agent->backend;
     *agent = (Agent){
-        .runtime = { config, &agent->controllers },
-        .host = { runtime, shutdown_read_boot_id(error), g_get_monotonic_time() },
+        .runtime = { config, &agent->controllers, driver },
+        .host = { runtime, boot_id, g_get_monotonic_time() },
         .controllers = agent_controllers,
         .backend = { runtime, host },
         .clock_offset_us = clock_jump_offset_us(),
     };
     agent->controllers.host = host;
-    if (!host->boot_id || !config_create_dirs(config, error))
+    if (!config_create_dirs(config, error))
         return FALSE;
     runtime->store = backup_open_store(config, error);
     agent->server = runtime->store ? server_start(backend, error) : NULL;
@@ -131,8 +131,10 @@ gboolean agent_run(const Config *config, GError **error)
 
     g_autoptr(GPtrArray) reloaded_configs =
         g_ptr_array_new_with_free_func((GDestroyNotify)config_free);
+    g_autofree char *boot_id = shutdown_read_boot_id(error);
+    Driver driver = driver_for_libvirt(config->libvirt_uri);
     g_auto(Agent) agent = { 0 };
-    if (!agent_start(&agent, config, error))
+    if (!boot_id || !agent_start(&agent, config, &driver, boot_id, error))
         return FALSE;
     g_auto(Descriptor) mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
     g_unix_fd_add(mounts, G_IO_PRI, on_mounts_changed, &agent.runtime);

@@ -16,8 +16,11 @@ typedef struct {
     gint64 clock_offset_us; /* See clock_jump.h. */
 } Agent;
 
-/* Creates the subsystems. They do no work until the main loop runs. */
-gboolean agent_start(Agent *agent, const Config *config, GError **error);
+/* Creates the subsystems. They do no work until the main loop runs. The arguments must outlive the
+ * agent. Call agent_clear after a failure too. */
+gboolean agent_start(Agent *agent, const Config *config, const Driver *driver, const char *boot_id,
+                     GError **error);
+void agent_clear(Agent *agent);
 
 /* Serves until SIGTERM or SIGINT. VMs keep running after it returns. */
 gboolean agent_run(const Config *config, GError **error);

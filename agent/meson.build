@@ -95,6 +95,7 @@ sources += files(
   'controllers/vm/status.c',
   'host/allocator.c',
   'host/capacity.c',
+  'host/driver.c',
   'host/gpu_claims.c',
   'host/gpu_plan.c',
   'host/gpu_pool.c',

@@ -1,12 +1,12 @@
 #include "agent/host/gpu_pool.h"
 
+#include "agent/host/driver.h"
 #include "agent/host/gpu_claims.h"
 #include "agent/host/indexes.h"
 #include "agent/runtime/admission.h"
 #include "agent/runtime/enqueue.h"
 #include "agent/runtime/events.h"
 #include "agent/runtime/reconcile.h"
-#include "vm/libvirt/hostdevs.h"
 
 enum {
     POLL_INTERVAL_S = 5,
@@ -15,6 +15,7 @@ enum {
 
 typedef struct {
     const Config *config;
+    const Driver *driver;
     GpuScan *scan;
 } ScanJobData;
 
@@ -32,8 +33,8 @@ static gboolean run_scan(gpointer data, GCancellable *cancellable G_GNUC_UNUSED,
         scan->hostdevs = g_ptr_array_new();
         return TRUE;
     }
-    g_autoptr(virConnect) connection = connection_open(job_data->config->libvirt_uri, error);
-    scan->hostdevs = connection ? hostdevs_list(connection, error) : NULL;
+    g_autoptr(virConnect) connection = driver_open(job_data->driver, error);
+    scan->hostdevs = connection ? job_data->driver->list_hostdevs(connection, error) : NULL;
     return scan->hostdevs != NULL;
 }
 
@@ -70,7 +71,7 @@ void gpu_pool_rescan(GpuPool *pool)
         return;
     pool->scanning = TRUE;
     ScanJobData *job_data = g_new(ScanJobData, 1);
-    *job_data = (ScanJobData){ pool->runtime->config };
+    *job_data = (ScanJobData){ pool->runtime->config, pool->runtime->driver };
     workers_submit(pool->runtime->workers, job_new(&scan_job, job_data, on_scanned, pool));
 }
 

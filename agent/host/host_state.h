@@ -10,7 +10,7 @@ typedef struct ResourceAllocator ResourceAllocator;
 /* For the main thread only. */
 struct HostState {
     Runtime *runtime;
-    char *boot_id;
+    const char *boot_id;
     gint64 started_us; /* When the agent started. Monotonic. */
     Hypervisor *hypervisor;
     GpuPool *gpus;

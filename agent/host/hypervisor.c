@@ -12,6 +12,7 @@ enum {
 
 typedef struct {
     const Config *config;
+    const Driver *driver;
     const Network *network;
     ConnectionListener *listener;
     Subscription *subscription; /* In: the dead subscription. Out: the new one. */
@@ -24,7 +25,8 @@ typedef struct {
 static void job_data_free(gpointer data)
 {
     HypervisorJobData *job_data = data;
-    g_clear_pointer(&job_data->subscription, subscription_abandon);
+    if (job_data->subscription)
+        job_data->driver->abandon_subscription(job_data->subscription);
     g_clear_pointer(&job_data->leases, g_hash_table_unref);
     g_clear_pointer(&job_data->support, guest_support_free);
     nat_check_free(job_data->nat_check);
@@ -33,8 +35,9 @@ static void job_data_free(gpointer data)
 
 static HypervisorJobData *job_data_new(Hypervisor *hypervisor)
 {
+    const Runtime *runtime = hypervisor->host->runtime;
     HypervisorJobData *job_data = g_new(HypervisorJobData, 1);
-    *job_data = (HypervisorJobData){ hypervisor->host->runtime->config, &hypervisor->network,
+    *job_data = (HypervisorJobData){ runtime->config, runtime->driver, &hypervisor->network,
                                      &hypervisor->listener };
     return job_data;
 }
@@ -42,12 +45,13 @@ static HypervisorJobData *job_data_new(Hypervisor *hypervisor)
 static gboolean read_leases(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     HypervisorJobData *job_data = data;
-    g_autoptr(virConnect) connection = connection_open(job_data->config->libvirt_uri, error);
-    job_data->leases = connection ? network_leases(connection, job_data->network, error) : NULL;
+    g_autoptr(virConnect) connection = driver_open(job_data->driver, error);
+    job_data->leases =
+        connection ? job_data->driver->read_leases(connection, job_data->network, error) : NULL;
     return job_data->leases != NULL;
 }
 
-static void on_leases_changed(Hypervisor *hypervisor);
+static void on_leases_changed(gpointer data);
 
 static void on_leases_read(Job *finished, gpointer owner)
 {
@@ -69,9 +73,10 @@ static void on_leases_read(Job *finished, gpointer owner)
         on_leases_changed(hypervisor);
 }
 
-static void on_leases_changed(Hypervisor *hypervisor)
+static void on_leases_changed(gpointer data)
 {
     static const JobType read_leases_job = { POOL_LIBVIRT, read_leases, job_data_free };
+    Hypervisor *hypervisor = data;
     hypervisor->leases_changed = hypervisor->reading_leases;
     if (hypervisor->reading_leases)
         return;
@@ -80,41 +85,21 @@ static void on_leases_changed(Hypervisor *hypervisor)
                    job_new(&read_leases_job, job_data_new(hypervisor), on_leases_read, hypervisor));
 }
 
-static void watch_leases(Hypervisor *hypervisor)
+static void on_definition_changed(const char *domain_name, gpointer data)
 {
-    if (!hypervisor->lease_monitor) {
-        g_autoptr(GFile) dir = g_file_new_for_path(NETWORK_LEASE_DIR);
-        g_autoptr(GError) error = NULL;
-        hypervisor->lease_monitor = g_file_monitor_directory(dir, 0, NULL, &error);
-        if (error)
-            g_warning("no VM can become Ready: cannot watch the leases: %s", error->message);
-        else
-            g_signal_connect_swapped(hypervisor->lease_monitor, "changed",
-                                     G_CALLBACK(on_leases_changed), hypervisor);
-    }
+    Hypervisor *hypervisor = data;
+    hypervisor->events->definition_changed(hypervisor->host, domain_name);
+}
+
+static void watch_files(Hypervisor *hypervisor)
+{
+    const Driver *driver = hypervisor->host->runtime->driver;
+    g_autoptr(GError) error = NULL;
+    if (!hypervisor->file_monitors)
+        hypervisor->file_monitors = driver->watch_files(&hypervisor->file_listener, &error);
+    if (error)
+        g_warning("no VM can become Ready: cannot watch the leases: %s", error->message);
     on_leases_changed(hypervisor);
-}
-
-static void on_definition_changed(Hypervisor *hypervisor, GFile *file)
-{
-    g_autofree char *name = g_file_get_basename(file);
-    if (!g_str_has_suffix(name, ".xml"))
-        return;
-    *strrchr(name, '.') = '\0';
-    hypervisor->events->definition_changed(hypervisor->host, name);
-}
-
-/* libvirt sends no event for most edits, but it saves each one in one of these directories. */
-static void watch_definitions(Hypervisor *hypervisor)
-{
-    static const char *const paths[] = { "/etc/libvirt/qemu", "/run/libvirt/qemu" };
-    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-        GFileMonitor **monitor = &hypervisor->definition_monitors[i];
-        g_autoptr(GFile) dir = g_file_new_for_path(paths[i]);
-        if (!*monitor && (*monitor = g_file_monitor_directory(dir, 0, NULL, NULL)))
-            g_signal_connect_swapped(*monitor, "changed", G_CALLBACK(on_definition_changed),
-                                     hypervisor);
-    }
 }
 
 static gboolean choose_accelerator(HypervisorJobData *job_data, virConnect *connection,
@@ -122,25 +107,27 @@ static gboolean choose_accelerator(HypervisorJobData *job_data, virConnect *conn
 {
     job_data->kvm_blocker = config_kvm_blocker(job_data->config);
     if (!job_data->kvm_blocker && job_data->config->accelerator == ACCELERATOR_AUTO) {
-        job_data->support = guest_support_read(connection, TRUE, NULL);
+        job_data->support = job_data->driver->read_guest_support(connection, TRUE, NULL);
         if (job_data->support)
             return TRUE;
         job_data->kvm_blocker = "libvirt finds no QEMU that can use KVM";
     }
-    job_data->support = guest_support_read(connection, !job_data->kvm_blocker, error);
+    job_data->support =
+        job_data->driver->read_guest_support(connection, !job_data->kvm_blocker, error);
     return job_data->support != NULL;
 }
 
 static gboolean run_connect(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     HypervisorJobData *job_data = data;
-    g_clear_pointer(&job_data->subscription, subscription_close);
-    g_autoptr(virConnect) connection = connection_open(job_data->config->libvirt_uri, error);
+    const Driver *driver = job_data->driver;
+    if (job_data->subscription)
+        driver->unsubscribe(g_steal_pointer(&job_data->subscription));
+    g_autoptr(virConnect) connection = driver_open(driver, error);
     if (!connection || !choose_accelerator(job_data, connection, error))
         return FALSE;
     nat_check_run(job_data->nat_check, connection);
-    job_data->subscription =
-        subscription_open(job_data->config->libvirt_uri, job_data->listener, error);
+    job_data->subscription = driver->subscribe(driver->uri, job_data->listener, error);
     return job_data->subscription != NULL;
 }
 
@@ -173,7 +160,7 @@ static void on_connected(Job *finished, gpointer owner)
         record_outage(hypervisor, job->error);
         return;
     }
-    g_message("connected to libvirt at %s", job_data->config->libvirt_uri);
+    g_message("connected to libvirt at %s", job_data->driver->uri);
     if (job_data->kvm_blocker && !hypervisor->support)
         g_warning("%s: %s", TCG_WARNING, job_data->kvm_blocker);
 
@@ -182,10 +169,9 @@ static void on_connected(Job *finished, gpointer owner)
     hypervisor->support = g_steal_pointer(&job_data->support);
     hypervisor->subscription = g_steal_pointer(&job_data->subscription);
     hypervisor->kvm_blocker = job_data->kvm_blocker;
-    if (!subscription_is_alive(hypervisor->subscription))
+    if (!job_data->driver->is_subscribed(hypervisor->subscription))
         on_closed(hypervisor);
-    watch_leases(hypervisor);
-    watch_definitions(hypervisor);
+    watch_files(hypervisor);
     enqueue_kind(hypervisor->host->runtime, KIND_VM_CLASS);
     gpu_pool_notice_domains(hypervisor->host->gpus);
     hypervisor->events->connection_changed(hypervisor->host);
@@ -218,21 +204,20 @@ Hypervisor *hypervisor_new(HostState *host, const HypervisorListener *events)
         .network = { config->network_name, store_id(host->runtime->store) },
         .kvm_blocker = config_kvm_blocker(config),
         .listener = { on_domain_changed, on_closed, hypervisor },
+        .file_listener = { on_leases_changed, on_definition_changed, hypervisor },
         .reconnection = timer_new(reconnect, hypervisor),
         .leases = g_hash_table_new(g_str_hash, g_str_equal),
     };
     hypervisor->nat = nat_new(host->runtime, &hypervisor->network);
-    connection_setup();
     timer_set(hypervisor->reconnection, 0);
     return hypervisor;
 }
 
 void hypervisor_free(Hypervisor *hypervisor)
 {
-    g_clear_pointer(&hypervisor->subscription, subscription_abandon);
-    g_clear_object(&hypervisor->lease_monitor);
-    for (size_t i = 0; i < G_N_ELEMENTS(hypervisor->definition_monitors); i++)
-        g_clear_object(&hypervisor->definition_monitors[i]);
+    if (hypervisor->subscription)
+        hypervisor->host->runtime->driver->abandon_subscription(hypervisor->subscription);
+    g_clear_pointer(&hypervisor->file_monitors, g_ptr_array_unref);
     nat_free(hypervisor->nat);
     timer_free(hypervisor->reconnection);
     backoff_reset(&hypervisor->outage);

@@ -2,11 +2,9 @@
  * listener, and reconnects when the connection is lost. */
 #pragma once
 
+#include "agent/host/driver.h"
 #include "agent/host/nat.h"
 #include "api/problems.h"
-#include "net/network.h"
-#include "vm/libvirt/cpu_model.h"
-#include "vm/libvirt/subscription.h"
 
 /* Called on the main thread. */
 typedef struct {
@@ -29,8 +27,8 @@ struct Hypervisor {
     ConnectionListener listener;
     Subscription *subscription;
     Timer *reconnection;
-    GFileMonitor *definition_monitors[2];
-    GFileMonitor *lease_monitor;
+    FileListener file_listener;
+    GPtrArray *file_monitors;
     GHashTable *leases;
     gboolean reading_leases;
     gboolean leases_changed;

@@ -26,7 +26,7 @@ struct Nat {
 };
 
 struct NatCheck {
-    const char *uri;
+    const Driver *driver;
     const Network *network;
     NetworkRequest request;
     gboolean has_run;
@@ -48,7 +48,7 @@ static NatCheck *begin_check(Nat *nat, gboolean starts)
         return NULL;
     nat->is_checking = TRUE;
     NatCheck *check = g_new0(NatCheck, 1);
-    check->uri = config->libvirt_uri;
+    check->driver = nat->runtime->driver;
     check->network = nat->network;
     check->request = (NetworkRequest){
         .configured = config->subnet,
@@ -70,7 +70,8 @@ void nat_check_run(NatCheck *check, virConnect *connection)
     if (!check)
         return;
     check->has_run = TRUE;
-    network_reconcile(connection, check->network, &check->request, &check->outcome, &check->error);
+    check->driver->reconcile_network(connection, check->network, &check->request, &check->outcome,
+                                     &check->error);
 }
 
 void nat_check_free(gpointer data)
@@ -135,7 +136,7 @@ void nat_check_finish(Nat *nat, const NatCheck *check)
 static gboolean run_check(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     NatCheck *check = data;
-    g_autoptr(virConnect) connection = connection_open(check->uri, error);
+    g_autoptr(virConnect) connection = driver_open(check->driver, error);
     if (connection)
         nat_check_run(check, connection);
     return connection != NULL;

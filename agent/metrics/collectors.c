@@ -2,8 +2,8 @@
 
 #include <sys/statvfs.h>
 
+#include "agent/host/driver.h"
 #include "api/status.h"
-#include "vm/libvirt/usage.h"
 
 enum {
     /* Prometheus' default scrape timeout is 10 s. */
@@ -28,7 +28,7 @@ struct Collectors {
 };
 
 typedef struct {
-    const char *libvirt_uri;
+    const Driver *driver;
     GPtrArray *dirs;
     GHashTable *stats;
 } CollectJobData;
@@ -36,8 +36,7 @@ typedef struct {
 static CollectJobData *job_data_new(const Runtime *runtime)
 {
     CollectJobData *job_data = g_new(CollectJobData, 1);
-    *job_data =
-        (CollectJobData){ runtime->config->libvirt_uri, g_ptr_array_new_with_free_func(g_free) };
+    *job_data = (CollectJobData){ runtime->driver, g_ptr_array_new_with_free_func(g_free) };
     g_autoptr(GPtrArray) classes = store_list(runtime->store, KIND_STORAGE_CLASS, NULL);
     for (guint i = 0; i < classes->len; i++) {
         const StorageClass *class = classes->pdata[i];
@@ -58,8 +57,8 @@ static void job_data_free(gpointer data)
 static gboolean read_domains(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     CollectJobData *job_data = data;
-    g_autoptr(virConnect) connection = connection_open(job_data->libvirt_uri, error);
-    job_data->stats = connection ? usage_read(connection, error) : NULL;
+    g_autoptr(virConnect) connection = driver_open(job_data->driver, error);
+    job_data->stats = connection ? job_data->driver->read_usage(connection, error) : NULL;
     return job_data->stats != NULL;
 }
 

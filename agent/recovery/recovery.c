@@ -160,7 +160,7 @@ gboolean recovery_adjust(const Config *config, const Controllers *controllers, S
     if (!records)
         return FALSE;
     Controllers offline = *controllers;
-    Recovery recovery = { { config, &offline, store }, notes, records };
+    Recovery recovery = { { config, &offline, .store = store }, notes, records };
     /* Admission runs without libvirt, the GPUs or the allocator. */
     offline.host = &(HostState){ &recovery.runtime };
     skip_revisions(&recovery);

@@ -6,12 +6,14 @@
 #include "agent/store/relations.h"
 
 typedef struct Controllers Controllers;
+typedef struct Driver Driver;
 typedef struct HostState HostState;
 
 /* For the main thread only. */
 typedef struct {
     const Config *config;
     const Controllers *controllers;
+    const Driver *driver;
     Store *store;
     Relations *relations;
     Workers *workers;

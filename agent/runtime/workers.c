@@ -88,6 +88,11 @@ void workers_submit(Workers *workers, Job *job)
     g_thread_pool_push(workers->pools[job->type->pool], job, NULL);
 }
 
+gboolean workers_are_idle(const Workers *workers)
+{
+    return g_hash_table_size(workers->submitted) == 0;
+}
+
 gboolean workers_stop(Workers *workers)
 {
     g_autoptr(GList) jobs = g_hash_table_get_keys(workers->submitted);

@@ -51,6 +51,8 @@ typedef struct Workers Workers;
 
 Workers *workers_new(void);
 void workers_submit(Workers *workers, Job *job);
+/* Checks whether every submitted job has delivered its result. */
+gboolean workers_are_idle(const Workers *workers);
 
 /* Cancels every job and drops the results. Returns FALSE, without freeing `workers`, if a job is
  * still running after a short wait. */

@@ -3,6 +3,7 @@
  * never runs, and every write is a dry run, so that no input depends on an earlier one. */
 #include "agent/agent.h"
 #include "agent/apiserver/reply.h"
+#include "agent/host/driver.h"
 #include "agent/metrics/listener.h"
 #include "agent/runtime/admission.h"
 #include "base/error.h"
@@ -23,7 +24,9 @@ static void start(Agent *agent)
     g_autoptr(GError) error = NULL;
     Config *config = config_load(NULL, &error);
     g_assert_no_error(error);
-    agent_start(agent, config, &error);
+    static Driver driver;
+    driver = driver_for_libvirt(config->libvirt_uri);
+    agent_start(agent, config, &driver, "boot", &error);
     g_assert_no_error(error);
 
     g_autoptr(json_t) items = json_load_file(g_getenv("DVPNODE_FUZZ_OBJECTS"), 0, NULL);

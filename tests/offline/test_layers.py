@@ -97,6 +97,25 @@ def test_libraries_stay_in_their_layer():
     ] == []
 
 
+def test_controllers_reach_libvirt_only_through_the_driver():
+    """The fake driver of the unit tests would not see any other call."""
+    callers = "agent/controllers/", "agent/host/", "agent/metrics/", "agent/runtime/"
+    harmless = "virConnectClose domain_info_clear guest_support_free usage_find".split()
+    harmless += "cpu_model_blocker", "cpu_features_blocker"
+    defined = dict(library_symbols("--defined-only"))
+
+    def is_libvirt(name):
+        return re.match("vir[A-Z]", name) or re.match(
+            "vm/(libvirt|migration)/|net/(network|reservation)", str(defined.get(name))
+        )
+
+    assert {
+        str(path)
+        for name, path in library_symbols("--undefined-only")
+        if str(path).startswith(callers) and is_libvirt(name) and name not in harmless
+    } == {"agent/host/driver.c"}
+
+
 def test_no_directory_has_too_many_files():
     counts = Counter(str(path.parent) for path in SOURCES)
     assert {name: count for name, count in counts.items() if count > MAX_FILES_PER_DIRECTORY} == {}

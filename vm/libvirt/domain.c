@@ -52,8 +52,7 @@ static gboolean has_bridged_nic(const MachinePlan *plan)
     return FALSE;
 }
 
-gboolean domain_start(virConnect *connection, const MachinePlan *plan,
-                      gboolean (*prepare)(virConnect *connection, gpointer data, GError **error),
+gboolean domain_start(virConnect *connection, const MachinePlan *plan, DomainPrepare prepare,
                       gpointer data, GError **error)
 {
     g_auto(DomainHandle) handle = { 0 };

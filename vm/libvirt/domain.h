@@ -38,10 +38,11 @@ void domain_info_clear(DomainInfo *info);
 gboolean domain_read_info(virConnect *connection, const char *uuid, const DomainQuery *query,
                           DomainInfo *info, GError **error);
 
+typedef gboolean (*DomainPrepare)(virConnect *connection, gpointer data, GError **error);
+
 /* Redefines the domain and starts it, unless it is already running. `prepare` is called first, once
  * the domain is known to be off. */
-gboolean domain_start(virConnect *connection, const MachinePlan *plan,
-                      gboolean (*prepare)(virConnect *connection, gpointer data, GError **error),
+gboolean domain_start(virConnect *connection, const MachinePlan *plan, DomainPrepare prepare,
                       gpointer data, GError **error);
 
 gboolean domain_press_power_button(virConnect *connection, const char *uuid, GError **error);

@@ -2,11 +2,11 @@
 #include "agent/controllers/storage/disk.h"
 #include "agent/controllers/storage/disk_users.h"
 #include "agent/controllers/storage/storage_class.h"
+#include "agent/host/driver.h"
 #include "api/quantity.h"
-#include "vm/libvirt/storage.h"
 
 typedef struct {
-    const char *uri;
+    const Driver *driver;
     char *machine_uid;
     Disk disk;
     DiskLimits limits;
@@ -15,9 +15,9 @@ typedef struct {
 static gboolean apply_limits(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     LimitsJobData *update = data;
-    g_autoptr(virConnect) connection = connection_open(update->uri, error);
-    return connection && domain_limit_disk(connection, update->machine_uid, update->disk.path,
-                                           update->limits, error);
+    g_autoptr(virConnect) connection = driver_open(update->driver, error);
+    return connection && update->driver->limit_disk(connection, update->machine_uid,
+                                                    update->disk.path, update->limits, error);
 }
 
 static void limits_job_free(gpointer data)
@@ -72,7 +72,7 @@ void disk_sync_limits(ReconcileContext *ctx)
         const Config *config = ctx->runtime->config;
         LimitsJobData *update = g_new(LimitsJobData, 1);
         *update =
-            (LimitsJobData){ config->libvirt_uri, g_strdup(object_uid(vm)),
+            (LimitsJobData){ ctx->runtime->driver, g_strdup(object_uid(vm)),
                              volume_file(config, ctx->volume), disk_read_limits(ctx->volume) };
         task_start_job(task, &limits_job, update);
     } else if (task->backoff.cause) {

@@ -2,23 +2,24 @@
 #include "agent/controllers/storage/disk.h"
 #include "agent/controllers/storage/disk_users.h"
 #include "agent/controllers/storage/storage_class.h"
+#include "agent/host/driver.h"
 #include "api/quantity.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "vm/libvirt/storage.h"
 
 typedef struct {
     Disk disk;
-    const char *uri;
+    const Driver *driver;
     char *machine_uid; /* NULL if no running guest uses the disk. */
     gint64 bytes_after;
 } ResizeJobData;
 
 static gboolean grow_online(const ResizeJobData *resize, GError **error)
 {
-    g_autoptr(virConnect) connection = connection_open(resize->uri, error);
-    return connection && domain_grow_disk(connection, resize->machine_uid, resize->disk.path,
-                                          resize->disk.size_bytes, error);
+    g_autoptr(virConnect) connection = driver_open(resize->driver, error);
+    return connection &&
+           resize->driver->grow_disk(connection, resize->machine_uid, resize->disk.path,
+                                     resize->disk.size_bytes, error);
 }
 
 static gboolean grow(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
@@ -71,7 +72,7 @@ static void start_resize(ReconcileContext *ctx, gint64 bytes)
         return;
     const Config *config = ctx->runtime->config;
     ResizeJobData *resize = g_new(ResizeJobData, 1);
-    *resize = (ResizeJobData){ volume_file(config, ctx->volume), config->libvirt_uri,
+    *resize = (ResizeJobData){ volume_file(config, ctx->volume), ctx->runtime->driver,
                                is_running ? g_strdup(object_uid(vm)) : NULL };
     resize->disk.size_bytes = bytes;
     text_take(&ctx->volume->status.target_capacity, quantity_format(bytes));

@@ -2,10 +2,10 @@
 #include "agent/controllers/storage/snapshot.h"
 
 #include "agent/controllers/storage/source.h"
+#include "agent/host/driver.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "disks/dir.h"
-#include "vm/libvirt/backup.h"
 
 enum {
     /* Keeps the back-off short, because the guest may be frozen. */
@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct {
-    const char *uri;
+    const Driver *driver;
     const char *dir;
     char *machine_uid;
     char *disk_uid;
@@ -45,16 +45,16 @@ static gboolean run_backup(gpointer data, GCancellable *cancellable, GError **er
     if (!dir_require_free_space(snapshot->dir, min_bytes, error) ||
         !file_remove(snapshot->partial, error))
         return FALSE;
-    g_autoptr(virConnect) connection = connection_open(snapshot->uri, error);
-    return connection && backup_take(connection, &snapshot->backup, error) &&
+    g_autoptr(virConnect) connection = driver_open(snapshot->driver, error);
+    return connection && snapshot->driver->take_backup(connection, &snapshot->backup, error) &&
            file_publish(snapshot->copy.path, error);
 }
 
 static gboolean abort_backup(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     SnapshotJobData *snapshot = data;
-    g_autoptr(virConnect) connection = connection_open(snapshot->uri, error);
-    if (!connection || !backup_abandon(connection, &snapshot->backup, error))
+    g_autoptr(virConnect) connection = driver_open(snapshot->driver, error);
+    if (!connection || !snapshot->driver->abandon_backup(connection, &snapshot->backup, error))
         return FALSE;
     if (!snapshot->dir)
         return fail(error, ERROR_FAILED, "its directory is not in the configuration");
@@ -82,7 +82,7 @@ static void start_job(ReconcileContext *ctx, const JobType *type)
     const Volume *disk = source_being_read(ctx);
     SnapshotJobData *snapshot = g_new(SnapshotJobData, 1);
     *snapshot = (SnapshotJobData){
-        .uri = config->libvirt_uri,
+        .driver = ctx->runtime->driver,
         .dir = config_disk_dir(config, ctx->volume->status.folder),
         .machine_uid = g_strdup(ctx->volume->status.guest.uid),
         .disk_uid = g_strdup(object_uid(disk)),

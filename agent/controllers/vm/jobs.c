@@ -2,52 +2,51 @@
 
 #include "agent/controllers/vm/autoscale.h"
 #include "base/file.h"
-#include "vm/libvirt/resize.h"
-#include "vm/libvirt/storage.h"
 
 static gboolean prepare_start(virConnect *connection, gpointer data, GError **error)
 {
     const MachineJob *job = data;
-    DeviceStep step = { job->step, connection, job->dir, job->plan };
+    DeviceStep step = { job->step, job->driver, connection, job->dir, job->plan };
     return dir_create(job->dir, error) && devices_prepare(&job->devices, &step, error);
 }
 
 static gboolean release_devices(virConnect *connection, const MachineJob *job, GError **error)
 {
-    DeviceStep step = { job->step, connection, job->dir, job->plan };
+    DeviceStep step = { job->step, job->driver, connection, job->dir, job->plan };
     return devices_release(&job->devices, &step, error);
 }
 
 static gboolean take_step(virConnect *connection, MachineJob *job, GError **error)
 {
+    const Driver *driver = job->driver;
     switch (job->step) {
     case POWER_START:
-        return domain_start(connection, job->plan, prepare_start, job, error);
+        return driver->start(connection, job->plan, prepare_start, job, error);
     case POWER_ASK_TO_STOP:
-        return domain_press_power_button(connection, job->uuid, error);
+        return driver->press_power_button(connection, job->uuid, error);
     case POWER_FORCE_OFF:
-        return domain_destroy(connection, job->uuid, error);
+        return driver->destroy(connection, job->uuid, error);
     case POWER_RESUME:
-        return domain_resume(connection, job->uuid, error);
+        return driver->resume(connection, job->uuid, error);
     case POWER_RESIZE:
-        return domain_resize(connection, job->plan, error);
+        return driver->resize(connection, job->plan, error);
     case POWER_PLUG:
-        return domain_plug_disks(connection, job->plan, error);
+        return driver->plug_disks(connection, job->plan, error);
     case POWER_UNPLUG:
-        return domain_unplug_disks(connection, job->plan, error);
+        return driver->unplug_disks(connection, job->plan, error);
     case POWER_UNDEFINE:
-        return domain_undefine(connection, job->uuid, error);
+        return driver->undefine(connection, job->uuid, error);
     case POWER_RETURN_GPUS:
         /* Undefine first: the definition names the GPUs, and `virsh start` must not use it. */
-        return domain_undefine(connection, job->uuid, error) &&
+        return driver->undefine(connection, job->uuid, error) &&
                release_devices(connection, job, error);
     case POWER_REMOVE:
-        return domain_destroy(connection, job->uuid, error) &&
-               domain_undefine(connection, job->uuid, error) &&
+        return driver->destroy(connection, job->uuid, error) &&
+               driver->undefine(connection, job->uuid, error) &&
                release_devices(connection, job, error) && dir_remove(job->dir, error);
     default:
         if (job->guest_agent_is_new)
-            domain_online_memory(connection, job->uuid);
+            driver->online_memory(connection, job->uuid);
         return TRUE;
     }
 }
@@ -55,12 +54,13 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
 static gboolean run_job(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     MachineJob *job = data;
+    const Driver *driver = job->driver;
     for (char **path = job->needed_files; path && *path && !job->lost_file; path++)
         if (!g_file_test(*path, G_FILE_TEST_EXISTS))
             job->lost_file = *path;
     g_autoptr(virConnect) connection = job->step == POWER_WAIT
-                                           ? connection_open_per_thread(job->uri, error)
-                                           : connection_open(job->uri, error);
+                                           ? driver->open_per_thread(driver->uri, error)
+                                           : driver_open(driver, error);
     if (!connection)
         return FALSE;
     gboolean succeeded = take_step(connection, job, error);
@@ -68,9 +68,9 @@ static gboolean run_job(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, 
         return succeeded;
     DomainQuery query = { job->lookup_mac, job->domain_name, job->measures_cpu };
     job->observed =
-        domain_read_info(connection, job->uuid, &query, &job->info, succeeded ? error : NULL);
+        driver->read_info(connection, job->uuid, &query, &job->info, succeeded ? error : NULL);
     if (!job->observed)
-        connection_drop_per_thread();
+        driver->drop_per_thread();
     if (job->step == POWER_START && !succeeded && job->observed && job->info.state == DOMAIN_OFF)
         release_devices(connection, job, NULL);
     return succeeded && job->observed;
@@ -99,7 +99,7 @@ MachineJob *machine_new_job(Machine *machine, PowerStep step)
     MachineJob *job = g_new(MachineJob, 1);
     *job = (MachineJob){
         .step = step,
-        .uri = config->libvirt_uri,
+        .driver = machine->ctx->runtime->driver,
         .uuid = g_strdup(uuid),
         .dir = config_machine_dir(config, uuid),
         .lookup_mac =

@@ -5,10 +5,10 @@
 #include "agent/controllers/vm/machine.h"
 
 /* A power step for a worker. Every step except POWER_REMOVE ends by refreshing `info`, and
- * POWER_WAIT is just a refresh. The job owns its members, except `uri`. */
+ * POWER_WAIT is just a refresh. The job owns its members, except `driver`. */
 typedef struct {
     PowerStep step;
-    const char *uri;
+    const Driver *driver;
     char *uuid;
     char *domain_name;
     char *dir;

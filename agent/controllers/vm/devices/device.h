@@ -1,9 +1,9 @@
 /* The operations that each kind of a VM's devices implements. See devices.h for their callers. */
 #pragma once
 
+#include "agent/host/driver.h"
 #include "agent/runtime/reconcile.h"
 #include "model/migration_blockers.h"
-#include "vm/libvirt/domain.h"
 #include "vm/power.h"
 
 /* A VM's devices of one kind, during one reconcile. */
@@ -31,6 +31,7 @@ typedef enum {
 /* A power step, as a worker sees it. */
 typedef struct {
     PowerStep step;
+    const Driver *driver;
     virConnect *connection;
     const char *dir;
     const MachinePlan *plan; /* NULL unless the step is POWER_START. */

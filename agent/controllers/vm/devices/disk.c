@@ -5,7 +5,6 @@
 #include "agent/controllers/storage/disk_users.h"
 #include "agent/controllers/storage/storage_class.h"
 #include "model/block_devices.h"
-#include "vm/libvirt/ownership.h"
 #include "vm/xml/disk.h"
 
 typedef struct {
@@ -281,7 +280,7 @@ static gboolean prepare(gpointer data G_GNUC_UNUSED, const DeviceStep *step, GEr
 {
     const GArray *disks = step->plan->disks;
     for (guint i = 0; i < disks->len; i++)
-        if (!ownership_chown_disk(step->connection, &g_array_index(disks, PlanDisk, i), error))
+        if (!step->driver->chown_disk(step->connection, &g_array_index(disks, PlanDisk, i), error))
             return FALSE;
     return TRUE;
 }

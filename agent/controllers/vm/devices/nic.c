@@ -3,7 +3,6 @@
 #include "agent/controllers/network/address.h"
 #include "agent/host/hypervisor.h"
 #include "base/text.h"
-#include "net/reservation.h"
 
 #define CONDITION "VirtualMachineIPAddressReady"
 
@@ -178,15 +177,17 @@ static gpointer begin_step(Device *device, PowerStep step G_GNUC_UNUSED)
 static gboolean prepare(gpointer data, const DeviceStep *step, GError **error)
 {
     const Reservation *reservation = data;
-    return !reservation->address || network_reserve(step->connection, reservation->network,
-                                                    reservation->mac, reservation->address, error);
+    return !reservation->address ||
+           step->driver->reserve_address(step->connection, reservation->network, reservation->mac,
+                                         reservation->address, error);
 }
 
 static gboolean release(gpointer data, const DeviceStep *step, GError **error)
 {
     const Reservation *reservation = data;
     return step->step != POWER_REMOVE ||
-           reservation_release(reservation->network, reservation->mac, reservation->address, error);
+           step->driver->release_address(reservation->network, reservation->mac,
+                                         reservation->address, error);
 }
 
 static void free_step(gpointer data)
