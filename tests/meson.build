@@ -8,6 +8,7 @@ unit_tests = executable(
   'unit/agent/metrics/exposition.c',
   'unit/agent/migration/protocol/fsm.c',
   'unit/agent/migration/protocol/fsm_simulation.c',
+  'unit/agent/migration/protocol/identity.c',
   'unit/agent/migration/protocol/policy.c',
   'unit/agent/migration/target/check_offer.c',
   'unit/agent/runtime/backoff.c',

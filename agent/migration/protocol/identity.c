@@ -110,7 +110,9 @@ static gboolean write_qemu_file(const Identity *identity, const char *name, cons
 {
     g_autofree char *path = g_build_filename(identity->qemu_dir, name, NULL);
     g_autofree char *partial = file_partial_path(path);
-    return g_file_set_contents_full(partial, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, error) &&
+    /* GLib 2.74 does not truncate a file that it writes in place. */
+    return file_remove(partial, error) &&
+           g_file_set_contents_full(partial, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, error) &&
            ((chown(partial, (uid_t)-1, group) == 0 && chmod(partial, 0640) == 0 &&
              rename(partial, path) == 0) ||
             fail_errno(error, "cannot write %s", path));
