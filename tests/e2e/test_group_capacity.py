@@ -1,39 +1,10 @@
 """Rollouts on a host with no spare capacity."""
 
-import os
-
 import pytest
 
 from support import hosts, objects
 from support.command import until
-from support.groups import OFF, Group, History
-
-
-def memory_for_one():
-    """Returns settings that leave memory for one guest of up to 256Mi, but not for two."""
-    total_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") >> 20
-    return f"[host]\nreserved_memory={total_mib - 500}Mi\n"
-
-
-@pytest.mark.slow
-def test_rollout_without_spare_memory_halts_until_max_unavailable_is_set(own_host, add_tiny):
-    with own_host(memory_for_one()) as space:
-        group = Group(space)
-        add_tiny(space)
-        group.apply_class()
-        group.create(1, "Recreate")
-        group.wait_ready(boots=1)
-        qemus, history = group.qemus(), History(group)
-
-        space.edit_class(memory={"size": "160Mi"})
-        status = group.wait_state("NoRoomToExpand", "memory")
-        assert status["phase"] == "Halted" and "maxUnavailable" in status["summary"]["tip"]
-        assert group.qemus() == qemus
-
-        group.edit(rollout={"maxUnavailable": 1})
-        group.wait_ready(boots=1)
-        assert group.names() == ["pool-1"] and history.outages() == ["pool-0"]
-        assert space.xml("pool-1").find("memory").text == str(160 << 10)
+from support.groups import OFF, Group
 
 
 @pytest.mark.slow

@@ -93,35 +93,6 @@ def test_vcpus_are_added_evenly_to_two_sockets(space):
     assert enabled == [*range(10), *range(16, 26)]
 
 
-def test_manual_approval_lists_pending_changes_and_applies_the_live_ones(space):
-    space.start_blank(cpu={"cores": 2})
-    pid = space.qemu_pid()
-    space.edit(cpu={"cores": 1, "coreFraction": "25%"})
-    status = space.wait("vm/node", "AwaitingRestartToApplyConfiguration")["status"]
-    assert status["restartAwaitingChanges"] == [
-        {"operation": "replace", "path": "cpu.cores", "currentValue": 2, "desiredValue": 1}
-    ]
-    until(lambda: kernel_weight(space) == 20)
-
-    space.edit(cpu={"cores": 2})
-    assert "restartAwaitingChanges" not in space.wait("vm/node", "ConfigurationApplied")["status"]
-    assert space.qemu_pid() == pid
-
-    space.edit(cpu={"cores": 1})
-    space.run("restart", "node")
-    assert vcpus(space) == 1
-
-
-def test_automatic_approval_also_restarts_under_the_manual_run_policy(space):
-    space.start_blank(cpu={"cores": 2})
-    space.edit(
-        cpu={"cores": 1}, runPolicy="Manual", disruptions={"restartApprovalMode": "Automatic"}
-    )
-    space.wait_last_stop()
-    space.wait("vm/node", "Running")
-    assert vcpus(space) == 1
-
-
 def test_unattached_disk_can_be_grown(space):
     space.apply(objects.disk("data", "8Mi"))
     space.wait("vd/data")

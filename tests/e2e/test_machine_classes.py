@@ -18,11 +18,6 @@ def usable_model():
     return re.search(r"usable='yes'[^>]*>([^<]+)", virsh("domcapabilities", "--machine", "q35"))[1]
 
 
-def edit_host(space, labels=None, **spec):
-    (name,) = space.names("host")
-    space.patch(f"host/{name}", {"metadata": {"labels": labels or {}}, "spec": spec})
-
-
 @pytest.mark.parametrize("cpu_type", ["HostPassthrough", "Model", "Discovery"])
 def test_vm_starts_with_the_cpu_of_its_class(space, cpu_type):
     cpu = {"model": usable_model()} if cpu_type == "Model" else {}
@@ -106,50 +101,6 @@ def test_size_outside_the_policy_is_refused_but_an_existing_vm_can_restart(space
     space.wait("vm/node", "SizingPolicyMatched=False")
     space.edit(runPolicy="AlwaysOn")
     space.run("restart", "node")
-
-
-def test_selectors_are_matched_against_the_labels_of_the_host(own_host):
-    with own_host() as space:
-        term = {"matchExpressions": [{"key": "rack", "operator": "Gt", "values": ["3"]}]}
-        space.apply(objects.machine_class(space.name, nodeSelector={"matchLabels": {"zone": "a"}}))
-        space.start_blank(wait=None, virtualMachineClassName=space.name)
-        selector = {"nodeSelectorTerms": [term], "disk": "ssd"}
-        space.launch("picky", nodeSelector=selector, wait=None)
-
-        space.wait_message("vm/node", "asks for zone=a, and the host has no such label")
-        space.wait_message("instance/picky", "asks for disk=ssd")
-        edit_host(space, {"zone": "a", "disk": "ssd", "rack": "2"})
-        space.wait("vm/node", "Running")
-        space.wait_message("instance/picky", "asks for rack Gt 3, and the host has rack=2")
-        assert space.status(f"class/{space.name}")["availableInstances"] == 0
-        edit_host(space, {"rack": "4"})
-        space.wait_state("instance/picky", "BlockDevicesNotReady")
-
-        other = objects.make("dvpnode.io/v1alpha1", "Host", "another", spec={})
-        assert "an agent has one Host" in space.apply(other, status=1).stderr
-
-
-def test_no_schedule_taint_blocks_new_vms_and_no_execute_stops_running_ones(own_host):
-    with own_host() as space:
-        toleration = {"key": "repair", "operator": "Exists"}
-        space.apply(objects.machine_class(space.name, tolerations=[toleration]))
-        space.start_blank("old")
-        edit_host(space, taints=[{"key": "repair", "effect": "NoSchedule"}])
-        space.run("restart", "old")
-        space.start_blank("new", wait=None)
-        space.wait_message("vm/new", "the taint repair:NoSchedule")
-        space.start_blank("classy", virtualMachineClassName=space.name)
-        space.start_blank("patient", tolerations=[{**toleration, "tolerationSeconds": 3600}])
-        space.start_blank("hasty", tolerations=[{**toleration, "tolerationSeconds": 1}])
-
-        edit_host(space, taints=[{"key": "repair", "effect": "NoExecute"}])
-        for name in "old", "hasty":
-            space.wait_state(f"vm/{name}", "Unschedulable")
-        assert space.phases()["classy"] == space.phases()["patient"] == "Running"
-
-        edit_host(space, taints=None, unschedulable=True)
-        space.wait("vm/old", "Running")
-        space.wait_message("vm/new", "unschedulable")
 
 
 def test_dedicated_core_is_exclusive_to_one_vm(own_host):

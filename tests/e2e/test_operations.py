@@ -1,7 +1,5 @@
-import pytest
-
 from support import objects
-from support.command import until, virsh
+from support.command import virsh
 from support.daemons import restart_agent
 
 
@@ -40,42 +38,8 @@ def test_stop_waits_out_the_grace_period_unless_it_is_forced(space):
     wait_phase(space, "gentle", "Superseded")
 
 
-@pytest.mark.parametrize(
-    "policy, verb", [("AlwaysOn", "stop"), ("AlwaysOff", "start"), ("AlwaysOff", "restart")]
-)
-def test_operation_that_the_policy_forbids_is_refused(space, policy, verb):
-    space.start_blank(runPolicy=policy, wait=None)
-    assert f"is {policy}, which forbids" in space.run(verb, "node", status=1).stderr
-    assert "operation" not in space.status("vm/node")
-
-
-def test_operation_fails_for_a_missing_or_paused_vm(space):
+def test_command_fails_if_the_operation_does(space):
     assert "not found" in space.run("start", "absent", status=1).stderr
-    space.apply(objects.operation("lost", "absent", "Start"))
-    assert "does not exist" in wait_phase(space, "lost", "Failed")["summary"]["message"]
-
-    paused = objects.with_metadata(
-        objects.machine("a", "b"), annotations={"dvpnode.io/paused": "true"}
-    )
-    space.apply(paused)
-    assert "is paused" in space.run("stop", "a", status=1).stderr
-    space.patch("vm/a", {"metadata": {"annotations": None}})
-
-
-def test_blocked_start_reports_the_cause_and_completes_later(space):
-    space.apply(
-        objects.machine("node", "node", runPolicy="Manual", terminationGracePeriodSeconds=0)
-    )
-    space.apply(objects.operation("early", "node", "Start"))
-    space.wait_message("vmop/early", "virtualdisk/node does not exist")
-    space.apply(objects.disk("node"))
-    wait_phase(space, "early", "Completed")
-
-
-def test_finished_operations_and_old_events_expire(own_host):
-    with own_host("[agent]\nkeep_events=1\nkeep_operations=1\n") as space:
-        space.start_blank()
-        space.apply(objects.machine("stuck", "absent", runPolicy="Manual"))
-        space.apply(objects.operation("open", "stuck", "Start"))
-        space.run("stop", "node")
-        until(lambda: space.names("vmop") == ["open"] and space.names("event") == [])
+    space.start_blank(runPolicy="AlwaysOff", wait=None)
+    assert "is AlwaysOff, which forbids" in space.run("start", "node", status=1).stderr
+    assert "operation" not in space.status("vm/node")

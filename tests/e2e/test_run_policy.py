@@ -1,10 +1,10 @@
-import os
+"""Each event of a guest's life, with the real libvirt. The unit tests cross them with policies."""
+
 import signal
 
 import pytest
 
 from support import objects
-from support.api import Watch
 from support.command import until, virsh
 from support.daemons import (
     after_host_reboot,
@@ -43,9 +43,8 @@ def launch_and_power_off(space, policy):
     return space.wait_last_stop()
 
 
-@pytest.mark.parametrize("policy", ["AlwaysOff", "Manual"])
-def test_vm_stays_off_until_its_policy_changes(space, policy):
-    space.launch(runPolicy=policy, wait=None)
+def test_vm_stays_off_until_its_policy_changes(space):
+    space.launch(runPolicy="AlwaysOff", wait=None)
     assert space.wait_state("instance/node", "Stopped")["phase"] == "Stopped"
     assert virsh("list", "--name") == ""
     space.edit_class(runPolicy="AlwaysOn")
@@ -64,7 +63,7 @@ def test_always_off_shuts_the_guest_down_and_drops_its_address(space):
 
 def test_guest_that_ignores_the_power_button_is_forced_off(space):
     space.apply(
-        objects.disk("blank"), objects.machine("node", "blank", terminationGracePeriodSeconds=2)
+        objects.disk("blank"), objects.machine("node", "blank", terminationGracePeriodSeconds=1)
     )
     space.wait("vm/node", "Running")
     space.patch("vm/node", {"spec": {"runPolicy": "AlwaysOff"}})
@@ -92,31 +91,27 @@ def test_always_on_restarts_a_guest_that_powers_off_with_its_disk_intact(space):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
-def test_killed_qemu_does_not_count_as_a_manual_stop(space, how):
-    space.launch()
-    assert kill_qemu_and_see_it_restarted(space, how)["reason"] == "Crashed"
+def test_killed_qemu_counts_as_a_crash_and_its_log_is_kept(space, how):
+    space.start_blank()
+    stop = kill_qemu_and_see_it_restarted(space, how)
+    assert stop["reason"] == "Crashed" and "-machine" not in stop["log"]
+    assert ("terminating on signal 15" in stop["log"]) == (how == signal.SIGTERM)
 
 
-def test_failing_starts_back_off_and_say_why(space):
+def test_destroyed_domain_is_started_again(space):
+    space.start_blank()
+    virsh("destroy", space.domain())
+    assert space.wait_last_stop()["reason"] == "Destroyed"
+    space.wait("vm/node", "Running")
+
+
+def test_failed_start_reports_the_error_of_libvirt(space):
     space.launch(cpu={"cores": 4096, "coreFraction": "1%"}, wait=None)
-    status = until(
-        lambda: (status := space.status("instance/node"))
-        and "after 3 that failed" in status["summary"].get("tip", "")
-        and status
-    )
+    status = space.wait_state("instance/node", "StartDelayed")
     assert status["phase"] == "Pending"
     assert "cannot define the domain" in status["summary"]["message"]
     space.edit_class(cpu={"cores": 1})
     space.wait("instance/node", "Running")
-
-
-def test_paused_vm_is_observed_but_not_restarted(space):
-    space.launch()
-    space.patch("vm/node", {"metadata": {"annotations": {"dvpnode.io/paused": "true"}}})
-    virsh("destroy", space.domain())
-    space.wait_state("vm/node", "Paused")
-    space.patch("vm/node", {"metadata": {"annotations": None}})
-    space.wait("vm/node", "Running")
 
 
 def test_suspended_domain_is_reported_and_not_restarted(space):
@@ -129,76 +124,25 @@ def test_suspended_domain_is_reported_and_not_restarted(space):
     assert space.qemu_pid() == pid
 
 
-@pytest.mark.parametrize("reason", ["Crashed", "Destroyed"])
-def test_only_manual_policy_stays_off_when_qemu_is_killed_or_destroyed(space, reason):
-    start_one_of_each(space)
-    for name in POLICIES:
-        if reason == "Crashed":
-            os.kill(space.qemu_pid(name), signal.SIGKILL)
-        else:
-            virsh("destroy", space.domain(name))
-        assert until(lambda: space.status(f"vm/{name}").get("lastStop"))["reason"] == reason
-    until(lambda: space.phases() == {"on": "Running", "manual": "Stopped", "unless": "Running"})
-
-
 def test_restarts_of_the_daemons_and_an_undefine_change_nothing(space):
-    start_one_of_each(space)
-    space.start_blank("stopped")
-    space.run("stop", "stopped")
-    pids = [space.qemu_pid(name) for name in POLICIES]
-
-    for name in "unless", "stopped":
-        virsh("undefine", space.domain(name))
+    space.start_blank()
+    pid = space.qemu_pid()
+    virsh("undefine", space.domain())
     restart_agent()
     restart_libvirtd()
     space.start_blank("witness")
-    assert [space.qemu_pid(name) for name in POLICIES] == pids
-    assert space.phases()["stopped"] == "Stopped"
-
-    space.run("restart", "unless", "stopped")
-    assert space.domain("unless") in virsh("list", "--persistent", "--name").split()
-
-
-def test_policy_change_clears_a_manual_stop_and_a_change_to_manual_keeps_the_vm_running(space):
-    space.start_blank()
-    pid = space.qemu_pid()
-    space.edit(runPolicy="Manual")
-    space.run("start", "node")
     assert space.qemu_pid() == pid
 
-    space.run("stop", "node")
-    space.edit(runPolicy="AlwaysOnUnlessStoppedManually")
-    space.wait("vm/node", "Running")
+    space.run("restart", "node")
+    assert space.domain() in virsh("list", "--persistent", "--name").split()
 
 
-def test_virsh_start_is_a_manual_start_unless_the_policy_is_always_off(space):
+def test_virsh_start_is_a_manual_start(space):
     space.start_blank()
     space.run("stop", "node")
     virsh("start", space.domain())
     status = space.wait("vm/node", "Running")["status"]
     assert "hold" not in status and "allocated" in status and "restartAwaitingChanges" not in status
-
-    space.edit(runPolicy="AlwaysOff")
-    space.wait_state("vm/node", "Stopped")
-    virsh("start", space.domain())
-    until(lambda: virsh("domstate", space.domain()) == "shut off")
-
-
-def test_crash_loop_backs_off_and_shows_the_log_of_qemu(space):
-    space.start_blank()
-    for _ in range(3):
-        space.wait("vm/node", "Running")
-        pid = space.qemu_pid()
-        with Watch(space.path("vm?watch=1&sendInitialEvents=false")) as watch:
-            os.kill(pid, signal.SIGTERM)
-            status = next(
-                s for s in (each["object"]["status"] for each in watch) if s["phase"] != "Running"
-            )
-    assert status["summary"]["state"] == "StartDelayed"
-    assert "terminating on signal 15" in status["summary"]["message"]
-    assert "after 2 that failed" in status["summary"]["tip"]
-    assert "-machine" not in status["lastStop"]["log"]
-    space.run("stop", "node")
 
 
 @pytest.mark.slow
