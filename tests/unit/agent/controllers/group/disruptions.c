@@ -7,11 +7,11 @@
 #define DRAINED "dvpnode.io/drained"
 
 /* The fake clock starts on Monday at 17:45 in this zone. */
-#define WINDOW(day)                                                                                \
-    "{'days':['" day "'], 'from':'17:00', 'to':'20:00', 'timeZone':'Asia/Kathmandu'}"
-#define OPEN WINDOW("Mon")
-#define CLOSED WINDOW("Tue")
-#define OPENS_AT "2030-01-08T11:15:00Z"
+#define WINDOW(day, from)                                                                          \
+    "{'days':['" day "'], 'from':'" from "', 'to':'18:30', 'timeZone':'Asia/Kathmandu'}"
+#define OPEN WINDOW("Mon", "17:00")
+#define CLOSED WINDOW("Mon", "18:00")
+#define OPENS_AT "2030-01-07T12:15:00Z"
 
 #define assert_untouched(name) g_assert_cmpuint(fake_domain(name)->button_presses, ==, 0)
 
@@ -38,11 +38,10 @@ AGENT_TEST(change_restarts_a_guest_once_when_all_rules_allow_it, "")
     assert_pool("Waiting", "WaitingForWindow", OPENS_AT);
     g_assert_null(annotation("pool-0", DRAIN_REQUESTED));
 
-    pass_time(23 * 3600);
     wait_for_state(POOL, "Draining");
     g_assert_cmpstr(now(), ==, OPENS_AT);
-    g_assert_cmpstr(annotation("pool-0", DRAIN_REQUESTED), ==, "2030-01-08T12:15:00Z");
-    g_assert_cmpstr(entry_field("pool-0", "until"), ==, "2030-01-08T12:15:00Z");
+    g_assert_cmpstr(annotation("pool-0", DRAIN_REQUESTED), ==, "2030-01-07T13:15:00Z");
+    g_assert_cmpstr(entry_field("pool-0", "until"), ==, "2030-01-07T13:15:00Z");
     assert_untouched("pool-0");
 
     /* The request must stay until the instance is ready, or its node is uncordoned too early. */
@@ -65,7 +64,8 @@ AGENT_TEST(change_restarts_a_guest_once_when_all_rules_allow_it, "")
 
 AGENT_TEST(closed_window_blocks_scaling_down_but_not_up, "")
 {
-    create_pool(0, "InPlace", "{'disruptions':{'windows':[" WINDOW("Thu") ", " CLOSED "]}}");
+    create_pool(0, "InPlace",
+                "{'disruptions':{'windows':[" WINDOW("Thu", "17:00") ", " CLOSED "]}}");
     scale(1);
     assert_running("pool-0");
     scale(0);
@@ -120,11 +120,11 @@ AGENT_TEST(drain_timeout_halts_until_drained_or_proceeds_as_configured, "")
 AGENT_TEST(drain_is_cancelled_when_its_window_closes_and_skipped_for_a_stopped_instance, "")
 {
     create_pool(1, "InPlace",
-                "{'disruptions':{'windows':[" OPEN "], 'drain':{'timeoutSeconds':36000}}}");
+                "{'disruptions':{'windows':[" OPEN "], 'drain':{'timeoutSeconds':3600}}}");
     scale(0);
     assert_pool("Waiting", "Draining", "pool-0");
     wait_for_state(POOL, "WaitingForWindow");
-    g_assert_cmpstr(now(), ==, "2030-01-07T14:15:00Z");
+    g_assert_cmpstr(now(), ==, "2030-01-07T12:45:00Z");
     g_assert_null(annotation("pool-0", DRAIN_REQUESTED));
     assert_running("pool-0");
 

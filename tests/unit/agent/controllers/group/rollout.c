@@ -24,7 +24,7 @@ static void start_three(const char *update_policy, const char *spec)
 
 static void assert_none_is_disturbed(void)
 {
-    pass_time(3600);
+    pass_time(120);
     assert_running(ALL);
     assert_outages("");
     g_assert_cmpuint(history.max_instances, ==, 3);
@@ -237,7 +237,7 @@ AGENT_TEST(rollout_without_spare_memory_halts_until_max_unavailable_is_set, allo
     create_pool(1, "Recreate", "{}");
     record_history();
     set_memory("160Mi");
-    pass_time(3600);
+    pass_time(120);
     assert_pool("Halted", "NoRoomToExpand", "memory");
     test_assert_contains(field(POOL, "status.summary.tip"), "maxUnavailable");
     assert_outages("");

@@ -157,7 +157,7 @@ AGENT_TEST(recreate_discards_disks_only_if_the_new_vm_can_be_created, "")
     const char *old_disk = disk_path("node-boot");
     for (size_t i = 0; i < G_N_ELEMENTS(edits); i++) {
         patch_spec("class/small", edits[i].spec);
-        pass_time(3600);
+        pass_time(120);
         assert_update_message("instance/node", edits[i].cause);
     }
     edit_class("small", "{'additionalLabels':{'new':'1'}}");
