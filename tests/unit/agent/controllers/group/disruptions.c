@@ -132,3 +132,16 @@ AGENT_TEST(drain_is_cancelled_when_its_window_closes_and_skipped_for_a_stopped_i
     set_rules("{'windows':null}");
     assert_instances("");
 }
+
+AGENT_TEST(guest_that_crashed_while_the_agent_was_down_uses_up_the_budget, "")
+{
+    create_pool(3, "InPlace", "{'disruptions':{'windows':[" CLOSED "]}}");
+    set_memory("144Mi");
+    stop_agent();
+    suffer("pool-1", QEMU_GETS_SIGKILL);
+    pass_time(1000);
+    start_agent(NULL);
+    assert_untouched("pool-0");
+    assert_untouched("pool-2");
+    wait_until_complete();
+}
