@@ -53,7 +53,9 @@ def test_names_and_labels_reject_hostile_text_with_a_sanitized_message(space, ma
     assert space.names("instance") == space.names("vd") == space.names("vm") == []
 
 
-def test_annotations_user_data_and_urls_store_hostile_text_as_data(space, marker, agent_log):
+def test_annotations_user_data_and_urls_store_hostile_text_as_data(
+    space, marker, imports, agent_log
+):
     everything = "".join(texts(marker))
     annotations = {f"example.io/{name}": text for name, text in zip(TEXTS, texts(marker))}
     instance = objects.instance("node", space.name, cloudInit={"userData": everything})
@@ -64,8 +66,12 @@ def test_annotations_user_data_and_urls_store_hostile_text_as_data(space, marker
         objects.instance_class(space.name, image="blank", image_kind="VirtualDisk"),
         objects.with_metadata(instance, annotations=annotations),
         objects.image("odd", f"file:///{path}"),
+        # An error quotes the path only if it is in an import directory.
+        objects.image("quoted", f"{imports.as_uri()}/{path}"),
     )
     space.wait("instance/node", "Running")
+    space.wait_state("vi/odd", "ImportFailed")
+    space.wait_message("vi/quoted", "DROP TABLE")
     space.patch("vm/node", {"metadata": {"annotations": annotations}})
     event = objects.make("v1", "Event", "odd", message=everything, reason="Odd", type="Warning")
     space.apply({**event, "involvedObject": {"kind": "VirtualMachine", "name": "node"}})
@@ -82,9 +88,11 @@ def test_annotations_user_data_and_urls_store_hostile_text_as_data(space, marker
         ("describe", "instance/node"),
         ("describe", "vm/node"),
         ("describe", "vi/odd"),
+        ("describe", "vi/quoted"),
         ("get", "event,vi", "-o", "wide"),
         ("inspect", "vm/node"),
         ("inspect", "vi/odd"),
+        ("inspect", "vi/quoted"),
     ):
         result = space.run(*words, status=None, text=False)
         assert not re.search(CONTROLS, (result.stdout + result.stderr).decode()), words
