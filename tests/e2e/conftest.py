@@ -10,7 +10,7 @@ import pytest
 from support import objects
 from support.command import REPO, run
 from support.daemons import AGENT_TROUBLE, private_agent, remove_network
-from support.space import Space, state_files
+from support.space import Space, domain_names, state_files
 
 numbers = itertools.count()
 
@@ -32,29 +32,38 @@ def agent_log():
 @pytest.fixture
 def space():
     """Deleting the test's objects must leave the state directory and libvirt as they were."""
-    before = state_files(), run("virsh", "list", "--all", "--name").stdout
+    before = state_files(), domain_names()
     own = Space(f"test-{next(numbers)}")
     yield own
     own.clear()
-    assert (state_files(), run("virsh", "list", "--all", "--name").stdout) == before
+    assert (state_files(), domain_names()) == before
     assert own.names("event") == []
 
 
-@pytest.fixture
-def own_host(tmp_path, monkeypatch):
-    """Yields a context manager that runs a private agent. The state persists between uses."""
+def private_host(directory, monkeypatch, network):
     own = Space(f"test-{next(numbers)}")
 
     @contextlib.contextmanager
     def serve(settings="", wrapper=()):
-        network = "[network]\nname=own\nsubnet=10.79.0.0/24\n"
-        with private_agent(tmp_path, monkeypatch, network + settings, wrapper):
+        with private_agent(directory, monkeypatch, f"[network]\n{network}\n{settings}", wrapper):
             yield own
 
     yield serve
     with serve():
         own.clear()
+
+
+@pytest.fixture
+def own_host(tmp_path, monkeypatch):
+    """Yields a context manager that runs a private agent. The state persists between uses."""
+    yield from private_host(tmp_path, monkeypatch, "name=own\nsubnet=10.79.0.0/24")
     remove_network("own")
+
+
+@pytest.fixture
+def storage_host(tmp_path, monkeypatch):
+    """Like `own_host`, for a test without VMs. It has no NAT network, which takes half a second."""
+    yield from private_host(tmp_path, monkeypatch, "bridge=unused")
 
 
 @pytest.fixture

@@ -124,6 +124,14 @@ def test_delete_takes_files_and_selectors(space):
     space.run("delete", "--ignore-not-found", documents=documents)
 
 
+def test_delete_and_wait_take_all_objects_of_several_kinds(space):
+    space.apply(*objects.blank_machine("node", runPolicy="AlwaysOff"), objects.secret("a"))
+    space.run("delete", "vd,vm,vi,secret", "--all", "--wait=false")
+    for _ in range(2):
+        space.run("wait", "--for=delete", "--timeout=120s", "vd,vm,vi", "--all")
+        assert space.names("vd") == space.names("vm") == space.names("secret") == []
+
+
 @pytest.mark.slow
 def test_describe_and_logs_show_a_guest_safely(space):
     space.launch(

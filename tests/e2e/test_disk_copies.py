@@ -148,10 +148,10 @@ def test_blocked_copy_lets_the_vm_of_its_source_start(own_host, held_qemu_img, t
         space.clear()
 
 
-def test_copy_shares_blocks_where_there_are_reflinks(own_host, imports, tmp_path):
+def test_copy_shares_blocks_where_there_are_reflinks(storage_host, imports, tmp_path):
     data, in_class = os.urandom(32 * MIB), {"storageClassName": "xfs"}
     with mounted(make_file_system(tmp_path / "fs", 300, "xfs"), tmp_path / "xfs") as directory:
-        with own_host(f"[storage-folders]\nxfs={directory}\n") as space:
+        with storage_host(f"[storage-folders]\nxfs={directory}\n") as space:
             import_bytes(space, imports, data)
             space.apply(
                 objects.storage_class("xfs", folder="xfs", shared="true"),

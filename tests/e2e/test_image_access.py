@@ -145,14 +145,14 @@ def test_redirect_from_https_to_http_is_refused(space, tmp_path):
     assert len(paths) == 1
 
 
-def test_ca_bundle_adds_to_the_hosts_trusted_cas(own_host, tmp_path):
+def test_ca_bundle_adds_to_the_hosts_trusted_cas(storage_host, tmp_path):
     for name in "public", "private":
         (tmp_path / name).mkdir()
     public, private = make_certificate(tmp_path / "public"), make_certificate(tmp_path / "private")
     trust = f'mount --bind {public[0]} /etc/ssl/certs/ca-certificates.crt && exec "$@"'
     with serving(lambda r: send(r, DISK, Content_Length=len(DISK)), public) as (store, _):
         with serving(lambda r: send(r, b"", 302, Location=store), private) as (url, _):
-            with own_host(wrapper=("unshare", "--mount", "sh", "-c", trust, "sh")) as space:
+            with storage_host(wrapper=("unshare", "--mount", "sh", "-c", trust, "sh")) as space:
                 bundle = base64.b64encode(private[0].read_bytes()).decode()
                 space.apply(objects.image("os", url, caBundle=bundle))
                 check_outcomes(space, tmp_path, {"os": DISK})

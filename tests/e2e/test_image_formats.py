@@ -202,8 +202,8 @@ def test_unsafe_image_is_refused_even_when_compressed(space, imports, tmp_path, 
         assert re.search(cause, failure_of(space, name))
 
 
-def test_unpacked_size_is_bounded(own_host, imports):
-    with own_host("[images]\nmax_size=8Mi\n") as space:
+def test_unpacked_size_is_bounded(storage_host, imports):
+    with storage_host("[images]\nmax_size=8Mi\n") as space:
         import_bytes(space, imports, zstd(bytes(8 * MIB)), "fits")
         import_bytes(space, imports, zstd(bytes(8 * MIB + 512)))
         assert "more than 8Mi" in failure_of(space)

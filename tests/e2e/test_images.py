@@ -132,7 +132,7 @@ def test_download_restarts_if_the_file_has_changed(space, honors_if_range, expec
     assert starts == expected and space.file("vi/os").read_bytes() == content()
 
 
-def test_download_through_a_proxy_times_out_when_it_stalls(own_host):
+def test_download_through_a_proxy_times_out_when_it_stalls(storage_host):
     finished = threading.Event()
 
     def answer(request):
@@ -140,7 +140,7 @@ def test_download_through_a_proxy_times_out_when_it_stalls(own_host):
         finished.wait()
 
     with serving(answer) as (proxy, paths):
-        with own_host(
+        with storage_host(
             f"[images]\nproxy={proxy}\nno_proxy=other.invalid\nstall_timeout=2\n"
         ) as space:
             space.apply(objects.image("os", "http://images.invalid/os"))
@@ -152,10 +152,10 @@ def test_download_through_a_proxy_times_out_when_it_stalls(own_host):
     assert set(paths) == {"http://images.invalid/os"}
 
 
-def test_proxy_that_refuses_a_tunnel_is_named_in_the_error(own_host):
+def test_proxy_that_refuses_a_tunnel_is_named_in_the_error(storage_host):
     with socket.create_server(("127.0.0.1", 0)) as proxy:
         proxy.settimeout(60)
-        with own_host(f"[images]\nproxy=http://127.0.0.1:{proxy.getsockname()[1]}\n") as space:
+        with storage_host(f"[images]\nproxy=http://127.0.0.1:{proxy.getsockname()[1]}\n") as space:
             space.apply(objects.image("os", "https://images.invalid/os"))
             with proxy.accept()[0] as connection:
                 assert connection.recv(4096).startswith(b"CONNECT images.invalid:443")

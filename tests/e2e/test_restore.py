@@ -40,7 +40,7 @@ def unpause(space, *labels):
 
 @WITH_AND_WITHOUT_RECORDS
 def test_finished_volumes_are_not_recreated_from_newer_sources(
-    own_host, backup, imports, tmp_path, has_records
+    storage_host, backup, imports, tmp_path, has_records
 ):
     source = imports / f"{tmp_path.name}.img"
     source.write_bytes(storage.content(1))
@@ -48,7 +48,7 @@ def test_finished_volumes_are_not_recreated_from_newer_sources(
     direct["spec"]["dataSource"] = objects.image("os", source.as_uri())["spec"]["dataSource"]
     paused_labels = "vi/os", "vd/direct"
     labels = *paused_labels, "vd/overlay", "vd/copy", "vds/saved"
-    with own_host() as space:
+    with storage_host() as space:
         space.apply(
             paused(objects.image("os", source.as_uri())),
             paused(direct),
@@ -68,7 +68,7 @@ def test_finished_volumes_are_not_recreated_from_newer_sources(
 
     source.write_bytes(storage.content(2))
     backup.restore(has_records)
-    with own_host():
+    with storage_host():
         unpause(space, *paused_labels)
         for label in labels:
             space.wait(label)
@@ -79,9 +79,9 @@ def test_finished_volumes_are_not_recreated_from_newer_sources(
         assert len(space.names("vd")) == 3
 
 
-def test_upload_that_came_after_the_backup_is_kept(own_host, backup, tmp_path):
+def test_upload_that_came_after_the_backup_is_kept(storage_host, backup, tmp_path):
     (tmp_path / "os.img").write_bytes(storage.content(3))
-    with own_host() as space:
+    with storage_host() as space:
         space.apply(
             objects.make(objects.DVP, "VirtualImage", "os", spec={"dataSource": {"type": "Upload"}})
         )
@@ -89,7 +89,7 @@ def test_upload_that_came_after_the_backup_is_kept(own_host, backup, tmp_path):
         space.run("image", "upload", tmp_path / "os.img", "vi/os")
         path = space.file("vi/os")
     backup.restore()
-    with own_host():
+    with storage_host():
         space.wait("vi/os")
         assert space.file("vi/os") == path
 
@@ -170,18 +170,20 @@ def test_deleting_a_vm_that_may_have_migrated_keeps_its_shared_disk(own_host, ba
     assert path.exists()
 
 
-def test_restoring_a_newer_backup_after_an_older_one_duplicates_no_disk(own_host, backup, tmp_path):
-    with own_host() as space:
+def test_restoring_a_newer_backup_after_an_older_one_duplicates_no_disk(
+    storage_host, backup, tmp_path
+):
+    with storage_host() as space:
         backup.take()
         older = shutil.move(tmp_path / "backup.db", tmp_path / "older.db")
         space.apply(objects.disk("data"))
         uid = space.wait("vd/data")["metadata"]["uid"]
         backup.take()
     dvpnode("restore", older, *backup.options)
-    with own_host():
+    with storage_host():
         dvpnode("wait", "--for=condition=Ready", f"vd/recovered-{uid}")
     backup.restore()
-    with own_host():
+    with storage_host():
         assert dvpnode("get", "vd", "-A", "-o", "name").stdout.split() == ["virtualdisk/data"]
         assert space.wait("vd/data")["metadata"]["uid"] == uid
 

@@ -102,26 +102,26 @@ def test_retained_disk_stays_visible_and_can_be_attached_again(space, tmp_path):
     assert space.names("vd") == ["node"] and not file.exists()
 
 
-def test_class_waits_for_its_directory(own_host, tmp_path):
+def test_class_waits_for_its_directory(storage_host, tmp_path):
     directory = tmp_path / "fast"
-    with own_host() as space:
+    with storage_host() as space:
         space.apply(objects.storage_class("fast", folder="fast"), objects.disk("data", **ON_FAST))
         space.wait_message("vd/data", "configuration has no directory named fast")
     settings = f"[storage-folders]\nfast={directory}\n"
-    with own_host(settings) as space:
+    with storage_host(settings) as space:
         space.wait_message("vd/data", f"{directory} does not exist")
 
     directory.mkdir()
     (tmp_path / "fstab").write_text(f"/dev/fast {directory} ext4 nofail 0 0\n")
     run("touch", "/etc/fstab")
     script = 'mount --bind "$0" /etc/fstab && exec "$@"'
-    with own_host(
+    with storage_host(
         settings, ("unshare", "--mount", "sh", "-c", script, tmp_path / "fstab")
     ) as space:
         space.wait_message("vd/data", "in /etc/fstab, and is not mounted")
     assert not any(directory.iterdir())
 
-    with own_host(settings) as space:
+    with storage_host(settings) as space:
         space.wait("vd/data")
         assert space.file("vd/data").parent == directory and space.file("vd/data").exists()
         space.clear()
@@ -164,9 +164,11 @@ def test_missing_mount_is_detected_and_nothing_is_written(own_host, tmp_path):
             space.clear()
 
 
-def test_full_file_system_fails_creation_cleanly_and_allows_deletion(own_host, imports, tmp_path):
+def test_full_file_system_fails_creation_cleanly_and_allows_deletion(
+    storage_host, imports, tmp_path
+):
     with mounted(make_file_system(tmp_path / "fs", 64), tmp_path / "state") as state:
-        with own_host() as space:
+        with storage_host() as space:
             space.apply(
                 objects.storage_class("full", provisioning="preallocated"),
                 objects.disk("large", "1Gi", storageClassName="full"),
@@ -176,7 +178,7 @@ def test_full_file_system_fails_creation_cleanly_and_allows_deletion(own_host, i
             space.run("delete", "vd/large")
             space.run("wait", "--for=condition=Ready", "vd", "--all")
             fill(state)
-        with own_host() as space:
+        with storage_host() as space:
             files = sorted(state.glob("*/*"))
             space.apply(objects.disk("new"))
             import_bytes(space, imports, content())
@@ -198,9 +200,9 @@ def test_full_file_system_fails_creation_cleanly_and_allows_deletion(own_host, i
             space.clear()
 
 
-def test_import_leaves_free_space_for_running_guests(own_host, imports, tmp_path):
+def test_import_leaves_free_space_for_running_guests(storage_host, imports, tmp_path):
     with mounted(make_file_system(tmp_path / "fs", 32), tmp_path / "state/images") as cache:
-        with own_host() as space:
+        with storage_host() as space:
             free = shutil.disk_usage(cache).free
             import_bytes(space, imports, b"\1" * (free - MIB // 2))
             space.wait_message("vi/os", "kept for running guests")
@@ -208,10 +210,10 @@ def test_import_leaves_free_space_for_running_guests(own_host, imports, tmp_path
             space.clear()
 
 
-def test_inspect_reports_usage_and_unowned_files_with_or_without_the_agent(own_host, tmp_path):
+def test_inspect_reports_usage_and_unowned_files_with_or_without_the_agent(storage_host, tmp_path):
     directory, config = tmp_path / "fast", ("--config", tmp_path / "dvpnode.conf")
     directory.mkdir()
-    with own_host(f"[storage-folders]\nfast={directory}\n") as space:
+    with storage_host(f"[storage-folders]\nfast={directory}\n") as space:
         space.apply(
             objects.storage_class("fast", folder="fast", format="raw"),
             objects.disk("a", "1Gi", **ON_FAST),
@@ -234,6 +236,6 @@ def test_inspect_reports_usage_and_unowned_files_with_or_without_the_agent(own_h
         assert 0 <= fast["promisedBytes"] - 1025 * 1024 * MIB < MIB
         assert [file["path"] for file in report["unownedFiles"]] == [str(stray)]
     assert "1.0Ti" in table and "stray" in table and "\033" not in table
-    with own_host(f"[storage-folders]\nfast={directory}\n") as space:
+    with storage_host(f"[storage-folders]\nfast={directory}\n") as space:
         space.clear()
     assert stray.exists()

@@ -1,13 +1,16 @@
 """The sandbox's agent and libvirtd, and agents that a test starts for itself."""
 
 import contextlib
+import http.client
 import os
 import signal
 import subprocess
 import uuid
 from pathlib import Path
 
-from support.command import dvpnode, run, until, virsh
+from support.api import call
+from support.command import run, until, virsh
+from support.objects import DVP
 
 AGENT_TROUBLE = r"Sanitizer|runtime error|^internal error|^supervise: .* status (?!0;|137;)"
 
@@ -17,7 +20,10 @@ def pid_of(variable):
 
 
 def answers():
-    return dvpnode("get", "vmclass", status=None).returncode == 0
+    try:
+        return call("GET", f"/apis/{DVP}/virtualmachineclasses").status == 200
+    except (OSError, http.client.HTTPException):
+        return False
 
 
 def restart_agent(how=signal.SIGKILL):
@@ -106,7 +112,7 @@ def private_agent(directory, monkeypatch, settings, wrapper=()):
         with monkeypatch.context() as patch:
             patch.setenv("DVPNODE_SOCKET", str(directory / "socket"))
             patch.setenv("DVPNODE_STATE_DIR", str(directory / "state"))
-            until(answers)
+            until(answers, interval=0.01)
             yield agent
     finally:
         stop_agent(agent)

@@ -8,6 +8,8 @@ import re
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
+import libvirt
+
 from support import objects
 from support.api import KINDS, MERGE_PATCH, call
 from support.command import dvpnode, until, virsh
@@ -115,7 +117,8 @@ class Space:
         return f"{self.name}_{name}"
 
     def xml(self, name="node"):
-        return ElementTree.fromstring(virsh("dumpxml", self.domain(name)))
+        with libvirt.open() as connection:
+            return ElementTree.fromstring(connection.lookupByName(self.domain(name)).XMLDesc())
 
     def qemu_pid(self, name="node"):
         return int(Path(f"/run/libvirt/qemu/{self.domain(name)}.pid").read_text())
@@ -152,8 +155,11 @@ class Space:
         return values
 
     def clear(self):
-        lingering = "group,instance,vmbda,vds,vd,vm,vi"
-        self.run("delete", f"{lingering},vmip,secret,vmop", "--all", "--wait=false")
+        """Deletes the namespace's objects, and the cluster-scoped objects named after it."""
+        lingering = "group", "instance", "vmbda", "vds", "vd", "vm", "vi"
+        for kind in *lingering, "vmip", "secret", "vmop":
+            for name in self.names(kind):
+                self.request_deletion(f"{kind}/{name}")
 
         def delete_retained_disks():
             """Retained disks appear while other objects are being deleted."""
@@ -164,12 +170,23 @@ class Space:
             return not disks
 
         until(delete_retained_disks, timeout=120, interval=0.02)
-        self.run("wait", "--for=delete", "--timeout=120s", lingering, "--all")
+        until(lambda: not any(map(self.names, lingering)), timeout=120, interval=0.02)
         for kind in "class", "cvi", "vmclass", "sc":
-            if self.call("GET", f"{kind}/{self.name}").status != 404:
-                self.run("delete", kind, self.name, "--ignore-not-found", "--timeout=60s")
+            label = f"{kind}/{self.name}"
+            self.request_deletion(label)
+            until(lambda: self.call("GET", label).status == 404, timeout=60, interval=0.02)
+
+    def request_deletion(self, label):
+        """Does not wait, and accepts an object that is gone already."""
+        answer = self.call("DELETE", label)
+        assert answer.status in (200, 202, 404), answer.body
 
 
 def state_files():
     state = Path(os.environ["DVPNODE_STATE_DIR"])
     return sorted(path for path in state.glob("*/**/*"))
+
+
+def domain_names():
+    with libvirt.open() as connection:
+        return sorted(domain.name() for domain in connection.listAllDomains())
