@@ -64,7 +64,39 @@ libvirtd_start() {
     wait_for 30 test -S /run/libvirt/virtlogd-sock -a -S /run/libvirt/libvirt-sock
 }
 
-# The first capabilities query makes libvirt probe QEMU, which takes seconds.
+# libvirtd_probe_qemu [SECONDS]: the first capabilities query makes libvirt probe QEMU.
+#
+# QEMU 7.2 can hang if a client connects while its monitor is moving to the I/O thread (fixed by
+# QEMU's commit e714f1a3d4), and libvirt then waits for ever. So a QEMU that is still being probed
+# after SECONDS is killed. libvirt does not cache the failure, and probes again at the next query.
 libvirtd_probe_qemu() {
-    timeout --foreground 60 virsh capabilities >/dev/null 2>>/var/log/libvirtd.log
+    local _ pidfile
+    for _ in 1 2 3; do
+        timeout --foreground "${1:-60}" virsh capabilities >/dev/null 2>>/var/log/libvirtd.log &&
+            return
+        (($? == 124)) || return
+        for pidfile in /var/lib/libvirt/qemu/qmp-*/qmp.pid; do
+            pkill -KILL --pidfile "$pidfile" 2>/dev/null || continue
+            say "libvirt's probe of QEMU does not finish; starting it again"
+        done
+    done
+    return 1
+}
+
+# libvirtd_load_capabilities NAME: as libvirtd_probe_qemu, but with libvirt's capabilities cache
+# kept between runs. Hosts that run QEMU in the same way share a NAME. libvirt validates each file,
+# and probes again if QEMU, libvirt or KVM has changed. Call this before any client connects.
+libvirtd_load_capabilities() {
+    # shellcheck disable=SC2154 # common.sh sets cache_dir.
+    local kept=$cache_dir/qemu-capabilities/$1 own=/var/cache/libvirt/qemu/capabilities file draft
+    mkdir -p "$kept" "$own" || return
+    find "$kept" -name '*.xml' -exec cp --target-directory="$own" {} + || return
+    libvirtd_probe_qemu 20 || return
+    for file in "$own"/*.xml; do
+        [[ -f $file ]] || continue
+        ! cmp --silent "$file" "$kept/${file##*/}" || continue
+        # Other hosts may be reading or replacing the file.
+        draft=$(mktemp --tmpdir="$kept") && cp "$file" "$draft" &&
+            mv "$draft" "$kept/${file##*/}" || return
+    done
 }

@@ -1,5 +1,6 @@
 """Each script under test starts its own sandbox, nested in the test suite's sandbox."""
 
+import os
 import re
 import signal
 import socket
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.command import REPO, run, virsh
+from support.command import REPO, run, until, virsh
 
 SCRIPTS = REPO / "scripts"
 
@@ -28,6 +29,27 @@ def test_sandbox_passes_on_output_and_status_and_touches_nothing_outside():
     *images, state = result.stdout.split()
     assert images == ["clustervirtualimage/debian", "clustervirtualimage/tiny"]
     assert not Path(state).exists() and outside() == before
+
+
+def test_sandbox_probes_qemu_again_only_when_it_has_changed(tmp_path):
+    qemu, starts = tmp_path / "qemu-system-x86_64", tmp_path / "starts"
+    qemu.write_text(f'#!/bin/sh\necho >>{starts}\nexec /usr/bin/{qemu.name} "$@"\n')
+    qemu.chmod(0o755)
+    path = f"{tmp_path}:{os.environ['PATH']}"
+    environment = {**os.environ, "PATH": path, "DVPNODE_CACHE_DIR": str(tmp_path / "cache")}
+
+    def probes():
+        starts.write_text("")
+        result = run(SCRIPTS / "sandbox", "--no-agent", "virsh", "capabilities", env=environment)
+        assert f"<emulator>{qemu}</emulator>" in result.stdout
+        return starts.read_text() != ""
+
+    assert probes()
+    assert not probes()
+    # libvirt compares the ctime in seconds.
+    probed = int(qemu.stat().st_ctime)
+    until(lambda: qemu.touch() or int(qemu.stat().st_ctime) != probed)
+    assert probes()
 
 
 @pytest.mark.slow
