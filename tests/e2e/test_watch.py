@@ -1,9 +1,11 @@
+import contextlib
 import os
+import re
 from pathlib import Path
 
 from support import objects
 from support.api import Watch
-from support.command import until
+from support.command import run, until
 from support.daemons import pid_of, restart_agent
 
 
@@ -63,12 +65,20 @@ def test_stalled_watcher_blocks_no_writes_and_gets_a_410(space):
 
 
 def test_sockets_of_disconnected_watchers_are_closed(space):
-    def sockets():
-        directory = Path(f"/proc/{pid_of('DVPNODE_PIDFILE')}/fd")
-        return len(os.listdir(directory))
+    def agent_sockets():
+        """Returns the inodes of the sockets that the agent has open."""
+        targets = []
+        for descriptor in Path(f"/proc/{pid_of('DVPNODE_PIDFILE')}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                targets.append(os.readlink(descriptor))
+        return set(re.findall(r"socket:\[(\d+)\]", " ".join(targets)))
 
-    watches = [Watch(space.path("secret?watch=1")) for _ in range(50)]
-    during = sockets()
-    for watch in watches:
-        watch.__exit__()
-    until(lambda: sockets() <= during - 50)
+    with contextlib.ExitStack() as stack:
+        watches = [stack.enter_context(Watch(space.path("secret?watch=1"))) for _ in range(50)]
+        # Each line ends with the address and inode of a socket, and then those of its peer.
+        lines = run("ss", "--unix", "--no-header").stdout.splitlines()
+        peers = {words[-3]: words[-1] for words in map(str.split, lines)}
+        accepted = {peers[str(os.fstat(each.response.fileno()).st_ino)] for each in watches}
+        assert len(accepted & agent_sockets()) == 50
+    # The agent closes any idle connection after 60 s, which must not pass for noticing the end.
+    until(lambda: not accepted & agent_sockets(), timeout=30)
