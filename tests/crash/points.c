@@ -6,8 +6,10 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/file.h"
 
@@ -31,10 +33,9 @@ static void trace_and_maybe_crash(const char *dir, const char *effect, const cha
     dprintf(log, "%s\n", point);
     g_file_get_contents(trace_path, &trace, NULL, NULL);
     g_autofree char *numbered = g_strdup_printf("%s#%u", point, count_lines(trace, point));
-    if (g_str_equal(plan, numbered)) {
-        syscall(SYS_unlink, plan_path);
+    /* A test withdraws the plan by removing it, so exactly one of the two removals succeeds. */
+    if (g_str_equal(plan, numbered) && syscall(SYS_unlink, plan_path) == 0)
         (void)raise(SIGKILL);
-    }
 }
 
 static void crash_point(const char *effect, const char *side)
@@ -105,9 +106,12 @@ static void run_commit_hook(void)
 {
     const char *dir = g_getenv("DVPNODE_CRASH_DIR");
     g_autofree char *hook = dir ? g_build_filename(dir, "after-commit", NULL) : NULL;
-    if (hook && g_file_test(hook, G_FILE_TEST_IS_EXECUTABLE))
-        g_spawn_sync(NULL, (char *[]){ hook, NULL }, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL,
-                     NULL, NULL, NULL, NULL);
+    /* GLib's spawn functions open files between the fork and the exec. Under umockdev, that
+     * deadlocks if another thread held umockdev's lock at the fork. */
+    pid_t child = 0;
+    if (hook && g_file_test(hook, G_FILE_TEST_IS_EXECUTABLE) &&
+        posix_spawn(&child, hook, NULL, NULL, (char *[]){ hook, NULL }, environ) == 0)
+        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
 }
 
 Call wrap_sqlite3_exec __asm__("sqlite3_exec");
