@@ -8,7 +8,6 @@ import libvirt
 import pytest
 
 from support import crashes, hosts, objects
-from support.api import is_idle
 from support.command import dvpnode, run, until
 from support.crash_scenarios import SCENARIOS, attach, reassign_gpus, reach, resize, snapshot
 from support.daemons import remove_network, allocatable_for
@@ -42,11 +41,17 @@ class Harness:
         return crashes.comparable_state(self.client, self.agent.state, self.connection)
 
     def is_idle(self):
-        return crashes.answered(is_idle)
+        return crashes.answered(crashes.idle_mark)
+
+    def settled_state(self):
+        """Returns None unless the agent was idle for all of the requests that read the state."""
+        mark = self.is_idle()
+        state = mark and self.host_state()
+        return state if state and self.is_idle() == mark else None
 
     def converge(self, wanted):
         try:
-            until(lambda: self.is_idle() and self.host_state() == wanted, timeout=30)
+            until(lambda: self.settled_state() == wanted, timeout=30)
         except AssertionError:
             found = self.host_state()
             assert crashes.differences(found, wanted) == []
@@ -54,7 +59,7 @@ class Harness:
 
     def run_scenario(self, scenario, point, wanted=None):
         """Runs the scenario, kills the agent at `point`, and returns the final state."""
-        empty = until(lambda: self.is_idle() and self.host_state())
+        empty = until(self.settled_state)
         act = scenario(self.client)
         until(self.is_idle)
         self.check_database()
@@ -62,8 +67,9 @@ class Harness:
             act()
             if wanted:
                 self.converge(wanted)
-            end = wanted or until(lambda: self.is_idle() and self.host_state())
-        until(self.is_idle)
+            end = wanted or until(self.settled_state)
+        # The kill may have come after the last comparison.
+        self.converge(end)
         assert not self.agent.trouble
         self.disks.check_and_release(self.agent.stored())
         self.client.space.clear()
@@ -77,7 +83,7 @@ class Harness:
         until(self.is_idle)
         with self.agent.backing_up() as backups:
             act()
-            end = until(lambda: self.is_idle() and self.host_state())
+            end = until(self.settled_state)
 
         def has_requests(backup):
             stored = self.agent.stored(backup).values()
@@ -145,17 +151,18 @@ def test_crash_ends_in_the_same_state_as_an_undisturbed_run(harness, scenario, c
     points = list(crashes.points_of(harness.agent.trace.read_text()))
     assert "commit:before#1" in points
     assert scenario is reassign_gpus or any(each.startswith("vir") for each in points)
-    points = crashes.sample(points, scenario.__name__, 1 if "roll" in scenario.__name__ else 3)
+    points, kills = crashes.draw(points, scenario.__name__, 1 if "roll" in scenario.__name__ else 3)
 
-    deaths = harness.agent.deaths
-    for point in points:
-        print(f"== {point}", flush=True)
-        harness.run_scenario(scenario, point, wanted)
-    # The number of reconciles in a commit varies between runs, so the last point may not occur.
-    deaths = harness.agent.deaths - deaths
-    assert deaths > 0 or all(each.startswith("commit") for each in points)
+    # The number of reconciles in a commit varies between runs, so a run may not reach its point.
+    tried = 0
+    while tried < len(points) and harness.agent.deaths < kills:
+        print(f"== {points[tried]}", flush=True)
+        harness.run_scenario(scenario, points[tried], wanted)
+        tried += 1
+    assert harness.agent.deaths > 0, f"the agent has passed none of {points}"
     with capsys.disabled():
-        print(f" {scenario.__name__}: killed at {deaths} of {len(points)} points", end=" ")
+        outcome = f"killed at {harness.agent.deaths} of {tried} points, seed {crashes.seed()}"
+        print(f" {scenario.__name__}: {outcome}", end=" ")
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.__name__)

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import http.client
 import json
 import os
@@ -16,8 +17,8 @@ from pathlib import Path
 
 import libvirt
 
-from support.api import KINDS, MERGE_PATCH, call
-from support.command import BUILD, until
+from support.api import KINDS, MERGE_PATCH, Connection, call
+from support.command import BUILD, REPO, until
 from support.daemons import stop_agent, write_config
 
 CRASHING = BUILD / "tests/crash/dvpnode-crashing"
@@ -33,15 +34,41 @@ def points_of(trace):
         yield f"{point}#{seen[point]}"
 
 
-def sample(points, scenario, count):
-    """DVPNODE_CRASH_POINTS is a count, `all` or one point. DVPNODE_CRASH_SEED varies the sample."""
+@functools.cache
+def seed():
+    """Returns DVPNODE_CRASH_SEED, or else the commit, so that each commit tries other points."""
+    if chosen := os.environ.get("DVPNODE_CRASH_SEED"):
+        return chosen
+    try:
+        words = "git", "-c", f"safe.directory={REPO}", "-C", REPO, "rev-parse", "HEAD"
+        return subprocess.check_output(words, stderr=subprocess.DEVNULL, text=True)[:12]
+    except (OSError, subprocess.CalledProcessError):
+        return "0"
+
+
+def draw(points, scenario, count):
+    """Returns the points in the order in which to try them, and the number of kills to stop at.
+
+    DVPNODE_CRASH_POINTS replaces `count` with another number, with `all` or with one point.
+    """
     count = os.environ.get("DVPNODE_CRASH_POINTS", count)
     if count == "all":
-        return points
+        return points, len(points)
     if "#" in str(count):
-        return [count]
-    rng = random.Random(f"{scenario} {os.environ.get('DVPNODE_CRASH_SEED')}")
-    return rng.sample(sorted(points), min(int(count), len(points)))
+        return [count], 1
+    print(f"To draw the same points again: DVPNODE_CRASH_SEED={seed()}")
+
+    # Unlike a shuffle, this keeps the order of the other points if a run has one commit more.
+    def rank(point):
+        return random.Random(f"{seed()} {scenario} {point}").random()
+
+    return sorted(points, key=rank), int(count)
+
+
+def sample(points, scenario, count):
+    """For points that every run passes."""
+    points, kills = draw(points, scenario, count)
+    return points[:kills]
 
 
 class CrashingAgent:
@@ -67,7 +94,7 @@ class CrashingAgent:
         while (status := self.process.wait()) in killed and not self.is_stopping:
             try:
                 self.on_death()
-            except AssertionError as error:
+            except Exception as error:
                 self.trouble = error
             self.process = subprocess.Popen(self.words, env=self.environment)
             self.deaths += 1
@@ -82,6 +109,8 @@ class CrashingAgent:
 
     @contextlib.contextmanager
     def dying_at(self, point):
+        """If the agent passes the point during the block, it has been restarted afterwards."""
+        deaths = self.deaths
         self.trace.write_text("")
         draft = self.plan.with_suffix(".new")
         draft.write_text(point)
@@ -89,7 +118,10 @@ class CrashingAgent:
         try:
             yield
         finally:
-            self.plan.unlink(missing_ok=True)
+            try:
+                self.plan.unlink()
+            except FileNotFoundError:
+                until(lambda: self.deaths > deaths, interval=0.01)
 
     @contextlib.contextmanager
     def backing_up(self):
@@ -97,7 +129,8 @@ class CrashingAgent:
         directory, hook, backups = self.directory / "backups", self.directory / "after-commit", []
         directory.mkdir()
         name = f"{directory}/$(ls {directory} | wc -l).db"
-        hook.write_text(f"#!/bin/sh\nexec {BUILD}/dvpnode backup --config {self.config} {name}\n")
+        backup = f"{BUILD}/dvpnode backup --config {self.config} {name}"
+        hook.write_text(f"#!/bin/sh\nexec {backup} >/dev/null\n")
         hook.chmod(0o755)
         yield backups
         hook.unlink()
@@ -119,6 +152,21 @@ def answered(request):
             return [request()]
 
     return until(attempt, interval=0.01)[0]
+
+
+def idle_mark():
+    """Returns None unless the agent is connected to libvirt and has no work queued or running.
+
+    Two marks of one agent process are equal only if it has reconciled nothing in between.
+    """
+    with contextlib.closing(Connection()) as connection:
+        connection.request("GET", "/metrics")
+        page = connection.getresponse().read().decode()
+    values = dict(re.findall(r"^dvpnode_(\w+) (\S+)$", page, re.M))
+    work = values["reconcile_queue_length"], values["jobs_running"]
+    return (
+        values["reconciles_total"] if values["libvirt_up"] == "1" and work == ("0", "0") else None
+    )
 
 
 class Client:
