@@ -9,7 +9,8 @@ import pytest
 
 from support import crashes, hosts, objects
 from support.command import dvpnode, run, until
-from support.crash_scenarios import SCENARIOS, attach, reassign_gpus, reach, resize, snapshot
+from support.crash_scenarios import BOOT_A_GUEST, SCENARIOS
+from support.crash_scenarios import attach, reach, reassign_gpus, resize, snapshot
 from support.daemons import remove_network, allocatable_for
 from support.space import Space
 
@@ -129,7 +130,9 @@ def connection():
 @pytest.fixture
 def harness(scenario, connection, tmp_path, imports, tiny_image, monkeypatch):
     run("qemu-img", "create", "-f", "qcow2", imports / "blank", "8M")
-    images = {"blank": imports / "blank", "tiny": shutil.copy(tiny_image, imports)}
+    images = {"blank": imports / "blank"}
+    if scenario in BOOT_A_GUEST:
+        images["tiny"] = shutil.copy(tiny_image, imports)
     gpus = hosts.cards(2, node=0, driver="vfio-pci")
     wrapper = hosts.replaying(gpus, tmp_path) if scenario is reassign_gpus else ()
     monkeypatch.setenv("DVPNODE_SOCKET", str(tmp_path / "socket"))
@@ -151,7 +154,7 @@ def test_crash_ends_in_the_same_state_as_an_undisturbed_run(harness, scenario, c
     points = list(crashes.points_of(harness.agent.trace.read_text()))
     assert "commit:before#1" in points
     assert scenario is reassign_gpus or any(each.startswith("vir") for each in points)
-    points, kills = crashes.draw(points, scenario.__name__, 1 if "roll" in scenario.__name__ else 3)
+    points, kills = crashes.draw(points, scenario.__name__, 1 if scenario in BOOT_A_GUEST else 3)
 
     # The number of reconciles in a commit varies between runs, so a run may not reach its point.
     tried = 0

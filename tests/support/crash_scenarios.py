@@ -180,3 +180,4 @@ def reassign_gpus(client):
 
 SCENARIOS = [create, update, resize, attach, snapshot, stop, preempt, rollout, rollout_in_place]
 SCENARIOS += [delete, reassign_gpus, recreate]
+BOOT_A_GUEST = [rollout, rollout_in_place]
