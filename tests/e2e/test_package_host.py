@@ -1,6 +1,10 @@
-"""The package's lifecycle on a Debian host. The tests share that host, and run in this order."""
+"""The package's lifecycle on a Debian host.
+
+The tests share that host and its VMs, but each can run alone. Only the purge has to come last.
+"""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,12 +17,16 @@ from support.space import Space
 pytestmark = pytest.mark.slow
 space = Space("packaged")
 UNITS = "dvpnode.socket dvpnode.service dvpnode-guests.service"
+CONFIG = "/etc/dvpnode/dvpnode.conf"
 
 
 @pytest.fixture(scope="module")
 def installed():
     with booted() as running:
         running.run("dpkg --install /mnt/dvpnode.deb")
+        reload_with(
+            running, "s|^#import_dirs=|import_dirs=/mnt|; s|^#cpu_overcommit=1|cpu_overcommit=20|"
+        )
         yield running
 
 
@@ -28,6 +36,36 @@ def host(installed):
     print(installed.run("journalctl --lines=60 --unit='dvpnode*' --unit='libvirt*'"))
     denials = installed.run("journalctl --quiet --grep 'apparmor=.DENIED.*dvpnode'", None)
     assert denials == ""
+
+
+@pytest.fixture
+def node(host):
+    """The instance `node`, which has booted. It keeps running for later tests."""
+    if "node" not in space.names("instance"):
+        space.apply(objects.image("tiny", "file:///mnt/tiny.qcow2", kind="ClusterVirtualImage"))
+        space.launch(wait=None)
+        poll_slowly(lambda: space.status("instance/node")["phase"] == "Running")
+        poll_slowly(lambda: "tiny: ready" in space.log())
+        space.wait("instance/node")
+
+
+@pytest.fixture
+def gpu_vm(host):
+    """The VM `always`, which runs with the host's GPU. It keeps running for later tests."""
+    if "always" not in space.names("vm"):
+        assert gpu_driver(host) == "virtio-pci"
+        space.apply(objects.gpu_class("only", addresses=[GPU]))
+        space.start_blank("always", None, runPolicy="AlwaysOn", gpus=objects.gpus("only"))
+        wait_phases(always="Running")
+
+
+def reload_with(host, sed_script):
+    def reloads():
+        return host.run("journalctl --unit=dvpnode").count("is reloaded")
+
+    before = reloads()
+    host.run(f"sed -i '{sed_script}' {CONFIG} && systemctl reload dvpnode")
+    until(lambda: reloads() > before)
 
 
 def poll_slowly(condition):
@@ -63,27 +101,17 @@ def test_install_starts_the_units(host):
 
 
 def test_reload_refuses_an_unknown_key_and_applies_a_valid_one(host):
-    pid, config = agent_property(host, "MainPID"), "/etc/dvpnode/dvpnode.conf"
-    host.run(f"sed -i 's|^#import_dirs=|import_dir=/mnt|' {config}")
+    pid = agent_property(host, "MainPID")
+    host.run(f"sed -i 's|^import_dirs=|import_dir=|' {CONFIG}")
     host.run("systemctl reload dvpnode", 1)
-    until(lambda: "import_dir" in host.run("journalctl --unit=dvpnode"))
+    until(lambda: re.search(r"import_dir\b", host.run("journalctl --unit=dvpnode")))
 
-    host.run(
-        f"sed -i 's|^import_dir=|import_dirs=|; s|^#cpu_overcommit=1|cpu_overcommit=20|' {config}"
-    )
-    host.run("systemctl reload dvpnode")
-    until(lambda: "is reloaded" in host.run("journalctl --unit=dvpnode"))
+    reload_with(host, "s|^import_dir=|import_dirs=|")
     assert agent_property(host, "MainPID") == pid
 
 
-def test_instance_runs_as_libvirts_user_under_apparmor(host):
-    space.apply(objects.image("tiny", "file:///mnt/tiny.qcow2", kind="ClusterVirtualImage"))
-    space.launch(wait=None)
-    poll_slowly(lambda: space.status("instance/node")["phase"] == "Running")
-    poll_slowly(lambda: "tiny: ready" in space.log())
-    space.wait("instance/node")
-
-    [pid] = qemu_pids(host)
+def test_instance_runs_as_libvirts_user_under_apparmor(host, node):
+    pid = int(host.run(f"cat /run/libvirt/qemu/{space.domain()}.pid"))
     assert host.run(f"stat --format=%U /proc/{pid}").strip() == "libvirt-qemu"
     profile = f"libvirt-{virsh('domuuid', space.domain())} (enforce)"
     assert host.run(f"cat /proc/{pid}/attr/current").strip() == profile
@@ -94,14 +122,14 @@ def test_instance_runs_as_libvirts_user_under_apparmor(host):
     assert entry["_SYSTEMD_UNIT"] == "dvpnode.service"
 
 
-def test_inspect_passes_every_check_and_bundles_the_journal(host):
+def test_inspect_passes_every_check_and_bundles_the_journal(host, node):
     report = json.loads(host.run("dvpnode inspect -o json"))
     assert {check["status"] for check in report["checks"]} == {"ok"}, report["checks"]
     host.run("dvpnode inspect --bundle /tmp/bundle.tar.gz")
     assert "is reloaded" in host.run("tar -xOf /tmp/bundle.tar.gz --wildcards '*journal.log'")
 
 
-def test_confined_vm_supports_disk_hotplug_resize_and_snapshot(host):
+def test_confined_vm_supports_disk_hotplug_resize_and_snapshot(host, node):
     space.apply(objects.disk("data"), objects.attachment("data", "node", "data"))
     space.wait("vmbda/data", "Attached")
     space.patch("vd/data", {"spec": {"persistentVolumeClaim": {"size": "96Mi"}}})
@@ -110,7 +138,7 @@ def test_confined_vm_supports_disk_hotplug_resize_and_snapshot(host):
     space.wait("vds/saved")
 
 
-def test_confined_vm_attaches_a_shared_disk_that_libvirt_does_not_label(host):
+def test_confined_vm_attaches_a_shared_disk_that_libvirt_does_not_label(host, node):
     space.apply(
         objects.storage_class("shared", shared="true"),
         objects.disk("common", storageClassName="shared"),
@@ -132,15 +160,11 @@ def test_hardened_node_controller_reaches_the_agent_and_an_api_server(host):
     host.run("systemctl stop dvpnode-cluster proxy")
 
 
-def test_hardened_agent_binds_a_gpu_for_passthrough(host):
-    assert gpu_driver(host) == "virtio-pci"
-    space.apply(objects.gpu_class("only", addresses=[GPU]))
-    space.start_blank("always", None, runPolicy="AlwaysOn", gpus=objects.gpus("only"))
-    wait_phases(always="Running")
+def test_hardened_agent_binds_a_gpu_for_passthrough(host, gpu_vm):
     assert gpu_driver(host) == "vfio-pci"
 
 
-def test_upgrade_serves_every_request_and_leaves_the_vms_running(host):
+def test_upgrade_serves_every_request_and_leaves_the_vms_running(host, node, gpu_vm):
     agent, pids = agent_property(host, "MainPID"), qemu_pids(host)
     with ThreadPoolExecutor() as pool:
         upgrade = pool.submit(host.run, "dpkg --install /mnt/next.deb")
@@ -148,10 +172,10 @@ def test_upgrade_serves_every_request_and_leaves_the_vms_running(host):
         upgrade.result()
     assert agent_property(host, "MainPID") not in (agent, "0")
     assert qemu_pids(host) == pids
-    assert "import_dirs=/mnt" in host.run("cat /etc/dvpnode/dvpnode.conf")
+    assert "import_dirs=/mnt" in host.run(f"cat {CONFIG}")
 
 
-def test_reboot_stops_the_guests_gracefully_and_then_applies_each_run_policy(host):
+def test_reboot_stops_the_guests_gracefully_and_then_applies_each_run_policy(host, node, gpu_vm):
     space.start_blank("off", None, runPolicy="AlwaysOff")
     space.start_blank("manual", None, runPolicy="Manual", bootloader="EFI")
     space.run("start", "manual", "--timeout=300s")
@@ -169,7 +193,7 @@ def test_reboot_stops_the_guests_gracefully_and_then_applies_each_run_policy(hos
     assert "reboot: Power down" in space.log()
 
 
-def test_purge_keeps_the_disks_and_the_vms(host):
+def test_purge_keeps_the_disks_and_the_vms(host, node):
     listing = "cd /var/lib/dvpnode && ls dvpnode.db disks images"
     files, pids = host.run(listing), qemu_pids(host)
     host.run("dpkg --purge dvpnode")
