@@ -66,9 +66,9 @@ libvirtd_start() {
 
 # libvirtd_probe_qemu [SECONDS]: the first capabilities query makes libvirt probe QEMU.
 #
-# QEMU 7.2 can hang if a client connects while its monitor is moving to the I/O thread (fixed by
-# QEMU's commit e714f1a3d4), and libvirt then waits for ever. So a QEMU that is still being probed
-# after SECONDS is killed. libvirt does not cache the failure, and probes again at the next query.
+# QEMU 7.2 can hang if a client connects while its monitor is moving to the I/O thread, and libvirt
+# then waits for ever. So a QEMU that is still being probed after SECONDS is killed. libvirt does
+# not cache the failure, and probes again at the next query.
 libvirtd_probe_qemu() {
     local _ pidfile
     for _ in 1 2 3; do

@@ -1,4 +1,4 @@
-"""Two more hosts inside the sandbox, for migrations. This needs no pytest.
+"""Two more hosts inside the sandbox, for migrations.
 
     with two_hosts() as pair:
         pair.introduce()

@@ -16,7 +16,7 @@ void annotate(const char *label, const char *key, const char *value);
 const char *refused_create(const char *label, const char *fields);
 const char *refused_patch(const char *label, const char *fields);
 
-/* Each of these merges its last argument into a small valid spec. */
+/* This and the next three merge `spec` into a base. */
 void create_with_spec(const char *label, const char *base_spec, const char *spec);
 /* A VM with 1 core and 256Mi, and a blank disk of the same name. */
 void create_vm(const char *name, const char *spec);
