@@ -33,12 +33,12 @@ static void describe_limits(GString *text, const json_t *schema)
 static void describe_support(GString *text, const json_t *schema)
 {
     if (json_is_true(json_at(schema, "x-immutable")))
-        add_sentence(text, "It cannot be changed.");
+        add_sentence(text, "This field cannot be changed.");
     if (json_at(schema, "x-no-effect"))
-        add_sentence(text, "It has no effect: %s.", json_text_at(schema, "x-no-effect"));
+        add_sentence(text, "This field has no effect: %s.", json_text_at(schema, "x-no-effect"));
     if (json_at(schema, "x-unavailable"))
         add_sentence(text, "%s is refused: dvpnode has no %s.",
-                     json_at(schema, "default") ? "Any other value" : "It",
+                     json_at(schema, "default") ? "Any other value" : "This field",
                      json_text_at(schema, "x-unavailable"));
 
     g_autoptr(json_t) refused = json_array();

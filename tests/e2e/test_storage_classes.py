@@ -25,7 +25,7 @@ ON_FAST = {"storageClassName": "fast"}
 @pytest.mark.parametrize(
     "parameters, cause",
     [
-        ({"folder": "/etc"}, "parameters.folder.*paths are given only there"),
+        ({"folder": "/etc"}, "parameters.folder.*paths can be set only there"),
         ({"fromat": "raw"}, "did you mean format"),
         ({"iops": "0"}, "parameters.iops"),
         ({"throughput": "200"}, "write it as 200Mi"),
