@@ -2,6 +2,7 @@
 
 import json
 import os
+from statistics import mode
 
 import pytest
 import yaml
@@ -11,10 +12,14 @@ from support.command import REPO, dvpnode
 REFERENCE = REPO / "docs/fields.md"
 INTRODUCTION = """# Fields
 
-<!-- Made from api/schemas by tests/offline/test_explain.py, with DVPNODE_UPDATE_GOLDEN=1. -->
+<!-- Generated from api/schemas by tests/offline/test_explain.py, with DVPNODE_UPDATE_GOLDEN=1. -->
 
-Every field of every kind, as `dvpnode explain` and `kubectl explain` give it. `*` marks a
-field that is required wherever its parent is given.
+This page lists the fields of every kind, with the same descriptions as `dvpnode explain` and
+`kubectl explain`. A field that is marked with `*` is required if its parent is set.
+"""
+SHARED_INTRODUCTION = """\
+These fields are common to all kinds, except that Secret, Event, PriorityClass and GPUQuarantine
+have no status. A kind's own section repeats a field only if it has a more specific description.
 """
 
 
@@ -43,30 +48,36 @@ def rows(schema, prefix=""):
 
 
 def table(lines):
-    return "\n".join(["| Field | Type | |", "|---|---|---|", *lines]) + "\n"
+    return "\n".join(["| Field | Type | Description |", "|---|---|---|", *lines]) + "\n"
+
+
+def shared_rows(kind_rows):
+    """Returns a row for each field that all kinds with a status have, in its most common form."""
+    with_status = [fields for fields in kind_rows if "status.phase" in fields]
+    return [
+        mode(fields[path] for fields in with_status)
+        for path in with_status[0]
+        if all(path in fields for fields in with_status)
+    ]
 
 
 def render_reference():
     kinds = schema_of()["items"]
-    shared = {
-        line: None
-        for path, line in rows(schema_of("storageclass"))
-        if path.startswith(("apiVersion", "kind", "metadata", "status")) and path != "status.path"
-    }
+    kind_rows = {kind["kind"]: dict(rows(schema_of(kind["kind"]))) for kind in kinds}
+    shared = shared_rows(kind_rows.values())
     links = ", ".join(f"[{kind['kind']}](#{kind['kind'].lower()})" for kind in kinds)
-    parts = [INTRODUCTION, f"{links}\n", "## Every kind\n"]
-    parts += ["A Secret, an Event, a PriorityClass and a GPUQuarantine have no status.\n"]
-    parts += [table(shared)]
+    parts = [INTRODUCTION, f"{links}\n", "## Every kind\n", SHARED_INTRODUCTION, table(shared)]
     for kind in kinds:
         stored, *others = kind["apiVersions"]
         scope = "namespaced" if kind["namespaced"] else "cluster-scoped"
-        short = f", `{kind['shortName']}` for short" if "shortName" in kind else ""
-        lines = [line for _, line in rows(schema_of(kind["kind"]))]
-        parts += [f"## {kind['kind']}\n", f"{kind['description']} `{stored}`, {scope}{short}.\n"]
+        short = f" Its short name is `{kind['shortName']}`." if "shortName" in kind else ""
+        lines = list(kind_rows[kind["kind"]].values())
+        identity = f"The kind is {scope}, and its API version is `{stored}`.{short}"
+        parts += [f"## {kind['kind']}\n", f"{kind['description']} {identity}\n"]
         parts += [table(line for line in lines if line not in shared)]
         for version in others:
             other = rows(schema_of(kind["kind"], "--api-version", version))
-            parts += [f"In `{version}` these differ:\n"]
+            parts += [f"The following fields differ in `{version}`:\n"]
             parts += [table(line for _, line in other if line not in lines)]
     return "\n".join(parts)
 
@@ -81,7 +92,7 @@ def test_field_reference_is_current():
 def test_field_is_explained_with_its_choices_and_default():
     output = " ".join(dvpnode("explain", "class.spec.virtualMachine").stdout.split())
     assert "KIND: DVPInstanceClass VERSION: deckhouse.io/v1alpha1" in output
-    assert "cpu <object> required" in output and "gpus <[]object> One entry" in output
+    assert "cpu <object> required" in output and "gpus <[]object> The GPUs" in output
     assert "The default is EFI. One of: BIOS, EFI, EFIWithSecureBoot" in output
     assert "cores <integer>" not in output
     assert "\n      cores <integer> required\n" in dvpnode("explain", "vm", "--recursive").stdout
