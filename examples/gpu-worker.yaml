@@ -1,4 +1,4 @@
-# A node with two H100s. For classes that fit your host: dvpnode inspect gpus --suggest-classes
+# A node with two H100s. For your own GPUs, see `dvpnode inspect gpus --suggest-classes`.
 apiVersion: dvpnode.io/v1alpha1
 kind: GPUClass
 metadata:

@@ -1,5 +1,5 @@
-# A pool of ephemeral workers. An edit of the class or the template replaces them, one by one.
-# The image `debian` exists in the sandbox; elsewhere, apply image.yaml.
+# A group of ephemeral workers. Editing the class or the template replaces them one at a time.
+# The sandbox already has the image `debian`. On other hosts, apply image.yaml too.
 apiVersion: deckhouse.io/v1alpha1
 kind: DVPInstanceClass
 metadata:

@@ -1,4 +1,4 @@
-# Debian's official cloud image. The sandbox has no network, and already has an image `debian`.
+# Debian's official cloud image. The sandbox has no network access, but already has `debian`.
 apiVersion: virtualization.deckhouse.io/v1alpha2
 kind: ClusterVirtualImage
 metadata:

@@ -1,4 +1,4 @@
-# A control-plane node: Secure Boot, a disk for etcd, a spare disk, and user data from a Secret.
+# A control-plane node with Secure Boot, an etcd disk, an extra disk and user data from a Secret.
 apiVersion: deckhouse.io/v1alpha1
 kind: DVPInstanceClass
 metadata:

@@ -1,5 +1,5 @@
-# A class, and one instance of it.
-# The image `debian` exists in the sandbox; elsewhere, apply image.yaml.
+# A DVPInstanceClass, and one instance that is created from it.
+# The sandbox already has the image `debian`. On other hosts, apply image.yaml too.
 apiVersion: deckhouse.io/v1alpha1
 kind: DVPInstanceClass
 metadata:

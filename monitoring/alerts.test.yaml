@@ -21,18 +21,18 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: dvpnode, instance: a}
             exp_annotations:
-              summary: The agent on a does not answer, so no VM is restarted.
+              summary: The agent on a is not responding, so VMs that stop are not restarted.
               tip: dvpnode inspect
       - eval_time: 8m
         alertname: DvpnodeLibvirtDown
         exp_alerts:
           - exp_labels: {severity: critical, instance: down}
             exp_annotations:
-              summary: libvirtd on down does not answer the agent.
+              summary: libvirtd on down is not responding to the agent.
               tip: systemctl status libvirtd
           - exp_labels: {severity: critical, instance: hung}
             exp_annotations:
-              summary: libvirtd on hung does not answer the agent.
+              summary: libvirtd on hung is not responding to the agent.
               tip: systemctl status libvirtd
 
   - name: a failed commit alerts for ten minutes
@@ -46,7 +46,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations:
-              summary: The agent on a cannot write its database.
+              summary: The agent on a cannot write to its database.
               tip: journalctl -u dvpnode
       - {eval_time: 13m, alertname: DvpnodeStoreFailing}
 
@@ -64,7 +64,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: "n", name: loop}
             exp_annotations:
-              summary: n/loop neither runs nor is stopped.
+              summary: The VM n/loop has been pending, starting, stopping or terminating for 30 minutes.
               tip: dvpnode inspect vm/loop -n n
 
   - name: only a running VM is expected to be ready
@@ -82,7 +82,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: "n", name: mute}
             exp_annotations:
-              summary: n/mute has not booted, is paused, or has lost a GPU.
+              summary: The VM n/mute has not booted, is paused, or has lost a GPU.
               tip: dvpnode inspect vm/mute -n n
 
   - name: a crash alerts for a quarter of an hour, and a requested stop is not
@@ -96,7 +96,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: "n", name: a, reason: Panicked}
             exp_annotations:
-              summary: "n/a has ended: Panicked."
+              summary: "The VM n/a has stopped unexpectedly: Panicked."
               tip: dvpnode inspect vm/a -n n
       - {eval_time: 16m, alertname: DvpnodeMachineCrashed}
 
@@ -116,21 +116,21 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, address: "0000:19:00.0", quarantine: q}
             exp_annotations:
-              summary: The device at 0000:19:00.0 on a is quarantined, and is assigned to no VM.
+              summary: The device at 0000:19:00.0 on a is quarantined and cannot be assigned to a VM.
               tip: dvpnode describe gpuquarantine/q
       - eval_time: 5m
         alertname: DvpnodeStorageLow
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, storage_class: full}
             exp_annotations:
-              summary: The storage class full on a has 9% left. Guests pause when it is full.
+              summary: The storage class full on a has 9% free space left. VMs are paused when the space runs out.
               tip: dvpnode inspect storage
       - eval_time: 5m
         alertname: DvpnodeStorageGone
         exp_alerts:
           - exp_labels: {severity: critical, instance: a, storage_class: nfs}
             exp_annotations:
-              summary: The storage class nfs on a has no directory.
+              summary: The directory of the storage class nfs on a is unavailable.
               tip: dvpnode inspect storage
 
   - name: a group that recovers in time, or only waits, is no trouble
@@ -149,7 +149,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: "n", name: halted, phase: Halted}
             exp_annotations:
-              summary: The group n/halted has halted, and someone has to act.
+              summary: The group n/halted has halted and requires manual intervention.
               tip: dvpnode inspect group/halted -n n
       - {eval_time: 29m, alertname: DvpnodeGroupDegraded}
       - eval_time: 30m
@@ -157,5 +157,5 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: "n", name: sick, phase: Degraded}
             exp_annotations:
-              summary: The group n/sick has instances that stay unready.
+              summary: The group n/sick has instances that remain unready.
               tip: dvpnode inspect group/sick -n n

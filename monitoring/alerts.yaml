@@ -7,7 +7,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: The agent on {{ $labels.instance }} does not answer, so no VM is restarted.
+          summary: The agent on {{ $labels.instance }} is not responding, so VMs that stop are not restarted.
           tip: dvpnode inspect
 
       - alert: DvpnodeLibvirtDown
@@ -18,14 +18,14 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: libvirtd on {{ $labels.instance }} does not answer the agent.
+          summary: libvirtd on {{ $labels.instance }} is not responding to the agent.
           tip: systemctl status libvirtd
 
       - alert: DvpnodeStoreFailing
         expr: increase(dvpnode_store_failed_commits_total[10m]) > 0
         labels: {severity: critical}
         annotations:
-          summary: The agent on {{ $labels.instance }} cannot write its database.
+          summary: The agent on {{ $labels.instance }} cannot write to its database.
           tip: journalctl -u dvpnode
 
       - alert: DvpnodeMachineStuck
@@ -34,7 +34,7 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.name }} neither runs nor is stopped."
+          summary: "The VM {{ $labels.namespace }}/{{ $labels.name }} has been pending, starting, stopping or terminating for 30 minutes."
           tip: dvpnode inspect vm/{{ $labels.name }} -n {{ $labels.namespace }}
 
       - alert: DvpnodeMachineNotReady
@@ -44,14 +44,14 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.name }} has not booted, is paused, or has lost a GPU."
+          summary: "The VM {{ $labels.namespace }}/{{ $labels.name }} has not booted, is paused, or has lost a GPU."
           tip: dvpnode inspect vm/{{ $labels.name }} -n {{ $labels.namespace }}
 
       - alert: DvpnodeMachineCrashed
         expr: time() - dvpnode_vm_last_stop_time_seconds{reason=~"Crashed|Panicked"} < 900
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.name }} has ended: {{ $labels.reason }}."
+          summary: "The VM {{ $labels.namespace }}/{{ $labels.name }} has stopped unexpectedly: {{ $labels.reason }}."
           tip: dvpnode inspect vm/{{ $labels.name }} -n {{ $labels.namespace }}
 
       - alert: DvpnodeGroupHalted
@@ -59,16 +59,16 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The group {{ $labels.namespace }}/{{ $labels.name }} has halted, and someone has to act.
+          summary: The group {{ $labels.namespace }}/{{ $labels.name }} has halted and requires manual intervention.
           tip: dvpnode inspect group/{{ $labels.name }} -n {{ $labels.namespace }}
 
       - alert: DvpnodeGroupDegraded
-        # By default, repair takes its second step after 20 minutes.
+        # By default, the second step of automatic repair comes after 20 minutes.
         expr: dvpnode_group_phase{phase="Degraded"} == 1
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: The group {{ $labels.namespace }}/{{ $labels.name }} has instances that stay unready.
+          summary: The group {{ $labels.namespace }}/{{ $labels.name }} has instances that remain unready.
           tip: dvpnode inspect group/{{ $labels.name }} -n {{ $labels.namespace }}
 
       - alert: DvpnodeGPUSetAside
@@ -76,7 +76,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The device at {{ $labels.address }} on {{ $labels.instance }} is quarantined, and is assigned to no VM.
+          summary: The device at {{ $labels.address }} on {{ $labels.instance }} is quarantined and cannot be assigned to a VM.
           tip: dvpnode describe gpuquarantine/{{ $labels.quarantine }}
 
       - alert: DvpnodeStorageLow
@@ -86,7 +86,7 @@ groups:
         annotations:
           summary: >-
             The storage class {{ $labels.storage_class }} on {{ $labels.instance }} has
-            {{ $value | humanizePercentage }} left. Guests pause when it is full.
+            {{ $value | humanizePercentage }} free space left. VMs are paused when the space runs out.
           tip: dvpnode inspect storage
 
       - alert: DvpnodeStorageGone
@@ -94,5 +94,5 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: The storage class {{ $labels.storage_class }} on {{ $labels.instance }} has no directory.
+          summary: The directory of the storage class {{ $labels.storage_class }} on {{ $labels.instance }} is unavailable.
           tip: dvpnode inspect storage
