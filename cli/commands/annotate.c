@@ -98,7 +98,7 @@ const Command annotate_command = {
     .name = "annotate",
     .arguments = "(KIND/NAME... | KIND NAME...) (KEY=VALUE | KEY-)...",
     .summary = "Set or remove annotations of objects.\n"
-               "Annotations can approve a group's step, and pick or protect its instances.",
+               "In a group, annotations approve steps and control which instances are removed.",
     .examples = "  dvpnode annotate instance/workers-1 dvpnode.io/disruption-approved=true\n"
                 "  dvpnode annotate instance/workers-1 dvpnode.io/removal=Never --overwrite\n"
                 "  dvpnode annotate instances -l dvpnode.io/group=workers dvpnode.io/removal-\n",

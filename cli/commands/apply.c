@@ -232,8 +232,8 @@ const Command apply_command = {
     .name = "apply",
     .summary = "Create or update the objects in manifests.\n"
                "All objects are validated first, and none is applied if any is rejected.\n"
-               "It lists the VMs that restart, and the disks that grow, are detached or are\n"
-               "deleted. --dry-run shows that list, and changes nothing.",
+               "The output lists the VMs that restart and the disks that grow, are detached or\n"
+               "are deleted. --dry-run shows that list, and changes nothing.",
     .examples = "  dvpnode apply -f worker-class.yaml -f worker-1.yaml\n"
                 "  dvpnode apply -f - < cluster.yaml\n",
     .flags = "filename namespace dry-run output socket",

@@ -8,7 +8,7 @@ static gboolean is_empty;
 
 static const GOptionEntry restore_flags[] = {
     { "empty", 0, 0, G_OPTION_ARG_NONE, &is_empty,
-      "Without a backup: create a new database that contains only the disks", NULL },
+      "Create a new database that contains only the disks, without a backup", NULL },
     { 0 },
 };
 
@@ -50,7 +50,7 @@ const Command backup_command = {
     .arguments = "FILE",
     .summary = "Save a copy of the agent's database.\n"
                "The agent may be running. The copy has all objects and Secrets, but no disk data.\n"
-               "An earlier backup of that name is replaced.",
+               "An existing backup with the same name is replaced.",
     .examples = "  dvpnode backup /var/backups/dvpnode.db\n",
     .flags = "config",
     .run = back_up,
@@ -61,7 +61,7 @@ const Command restore_command = {
     .arguments = "[FILE]",
     .summary = "Replace a lost or damaged database with a backup.\n"
                "Stop the agent first. Guests keep running, and no file is deleted.\n"
-               "It prints what was created or deleted since the backup.",
+               "The command prints what was created or deleted since the backup.",
     .examples = "  dvpnode restore /var/backups/dvpnode.db\n"
                 "  dvpnode restore --empty\n",
     .flags = "config",

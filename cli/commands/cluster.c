@@ -21,7 +21,7 @@ static gboolean no_lead, yes;
 static const GOptionEntry own_flags[] = {
     { "deckhouse-crds", 0, 0, G_OPTION_ARG_FILENAME, &deckhouse_crds, "For manifests: whether to define Deckhouse's kinds (default: those that the cluster lacks)", "BOOL" },
     { "secrets-in", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &secrets_in, "For manifests: a namespace whose Secrets the hosts may read; may repeat", "NAME" },
-    { "heartbeat", 0, 0, G_OPTION_ARG_FILENAME, &heartbeat, "For join: the time between renewals of its Leases (default: 10)", "SECONDS" },
+    { "heartbeat", 0, 0, G_OPTION_ARG_FILENAME, &heartbeat, "For join: the interval between Lease renewals (default: 10)", "SECONDS" },
     { "no-lead", 0, 0, G_OPTION_ARG_NONE, &no_lead, "For join: never become the leader, which places instances and runs groups", NULL },
     { "yes", 0, 0, G_OPTION_ARG_NONE, &yes, "For fence: confirm that the host is off, without a prompt", NULL },
     { 0 },
@@ -96,8 +96,9 @@ const Command cluster_command = {
     .arguments = "manifests | join | fence HOST",
     .summary = "Let a Kubernetes cluster place instances on several hosts.\n"
                "manifests prints the CRDs and roles that the cluster needs.\n"
-               "join makes this host a Node, and runs what is placed on it, until SIGTERM.\n"
-               "The VMs keep running without join. dvpnode-cluster.service calls it.\n"
+               "join runs the node controller until SIGTERM. It registers this host as a Node\n"
+               "and runs the instances that are placed on it.\n"
+               "dvpnode-cluster.service runs join. VMs keep running while it is stopped.\n"
                "fence recreates the instances of an unresponsive host elsewhere, with new disks.\n"
                "Fence only a host that is off, or its instances will run twice.",
     .examples = "  dvpnode cluster manifests | kubectl apply -f -\n"

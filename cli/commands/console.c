@@ -223,9 +223,9 @@ static int console(const Options *options)
 
 // clang-format off
 static const GOptionEntry flags[] = {
-    { "escape", 'e', 0, G_OPTION_ARG_FILENAME, &escape_flag, "The key that leaves the console (default: ^])", "KEY" },
+    { "escape", 'e', 0, G_OPTION_ARG_FILENAME, &escape_flag, "The key that exits the console (default: ^])", "KEY" },
     { "force", 0, 0, G_OPTION_ARG_NONE, &force, "Take over the console if it is in use", NULL },
-    { "linger", 0, 0, G_OPTION_ARG_FILENAME, &linger_flag, "After piped input, leave once the guest is silent this long (default: 3s)", "TIME" },
+    { "linger", 0, 0, G_OPTION_ARG_FILENAME, &linger_flag, "After piped input, exit once the guest has been silent for this long (default: 3s)", "TIME" },
     { 0 },
 };
 // clang-format on
@@ -233,8 +233,8 @@ static const GOptionEntry flags[] = {
 const Command console_command = {
     .name = "console",
     .arguments = "NAME",
-    .summary = "Attach the terminal to a virtual machine's serial port.\n"
-               "Ctrl-] leaves it. An instance's VM has the instance's name.\n"
+    .summary = "Attach the terminal to a VM's serial port.\n"
+               "Press Ctrl-] to exit. An instance's VM has the instance's name.\n"
                "If the VM has not started yet, the command waits for up to 1m, or --timeout.",
     .examples = "  dvpnode console worker-1\n"
                 "  dvpnode console worker-1 --force --escape ^X\n"

@@ -222,9 +222,9 @@ static int create(const Options *options)
 
 // clang-format off
 static const GOptionEntry flags[] = {
-    { "class", 0, 0, G_OPTION_ARG_FILENAME, &class_name, "The DVPInstanceClass to create it from", "NAME" },
-    { "ssh-key", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &key_files, "Public keys that may log in, or - for standard input; may repeat", "FILE" },
-    { "user", 0, 0, G_OPTION_ARG_FILENAME, &user, "The name to log in with (default: the image's own)", "NAME" },
+    { "class", 0, 0, G_OPTION_ARG_FILENAME, &class_name, "The DVPInstanceClass to create the instance from", "NAME" },
+    { "ssh-key", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &key_files, "A file of SSH public keys to authorize, or - for standard input; may repeat", "FILE" },
+    { "user", 0, 0, G_OPTION_ARG_FILENAME, &user, "The user name to log in with (default: the image's default user)", "NAME" },
     { "user-data", 0, 0, G_OPTION_ARG_FILENAME, &user_data_file, "User data for cloud-init, to which the keys are added", "FILE" },
     { 0 },
 };
@@ -234,7 +234,7 @@ const Command create_command = {
     .name = "create",
     .arguments = "instance NAME --class CLASS",
     .summary = "Create an instance without a manifest, and wait until it is ready.\n"
-               "It gives up waiting after 10m unless --timeout says otherwise.",
+               "The command waits for up to 10m, or for the time given by --timeout.",
     .examples =
         "  dvpnode create instance worker-1 --class worker --ssh-key ~/.ssh/id_ed25519.pub\n"
         "  dvpnode create instance worker-2 --class worker --user-data node.yaml --dry-run -o "

@@ -133,7 +133,7 @@ const Command delete_command = {
                "Deleting an instance also deletes its VM and all of its disks.\n"
                "A disk cannot be deleted while an instance uses it.\n"
                "Deleting a group deletes its instances; --cascade=orphan leaves them running.\n"
-               "An object that others use stays until they are gone.",
+               "An object that is in use is deleted once the objects that use it are gone.",
     .examples = "  dvpnode delete instance/worker-1\n"
                 "  dvpnode delete -f worker.yaml --wait=false\n",
     .flags = "filename namespace all-namespaces selector all wait timeout cascade dry-run "

@@ -288,8 +288,8 @@ const Command drain_command = {
                "VMs that may not migrate, because of their GPUs or policy, stay and are listed.\n"
                "--stop stops them until `dvpnode uncordon`, but only if no migration failed.\n"
                "With --kubeconfig, the cluster's scheduler chooses where its instances go.\n"
-               "It succeeds if no migration failed and no VM is left running.\n"
-               "It waits with no time limit. Ctrl-C cancels its migrations; --timeout does not.",
+               "The drain succeeds if no migration failed and no VM is left running.\n"
+               "There is no default timeout. Ctrl-C cancels the migrations; --timeout does not.",
     .examples = "  dvpnode drain --dry-run\n"
                 "  dvpnode drain --to host-b --stop\n",
     .flags = "to kubeconfig dry-run timeout socket",

@@ -18,7 +18,7 @@ static const GOptionEntry own_flags[] = {
     { "recursive", 0, 0, G_OPTION_ARG_NONE, &recursive,
       "List the fields at every depth, without descriptions", NULL },
     { "api-version", 0, 0, G_OPTION_ARG_FILENAME, &api_version_flag,
-      "For a kind with several API versions (default: the stored version)", "GROUP/VERSION" },
+      "The API version of the kind to describe (default: the stored version)", "GROUP/VERSION" },
     { 0 },
 };
 
@@ -223,7 +223,7 @@ const Command explain_command = {
     .name = "explain",
     .arguments = "[KIND[.FIELD...]]",
     .summary = "Describe a kind or one of its fields, or list the kinds.\n"
-               "It needs no agent. With -o json or -o yaml it prints the OpenAPI schema.",
+               "The agent is not required. -o json and -o yaml print the OpenAPI schema.",
     .examples = "  dvpnode explain class.spec.virtualMachine.cpu\n"
                 "  dvpnode explain instance --recursive\n",
     .flags = "output",

@@ -86,7 +86,7 @@ static int get(const Options *options)
 // clang-format off
 static const GOptionEntry flags[] = {
     { "watch", 'w', 0, G_OPTION_ARG_NONE, &watches, "Keep printing each change, until --timeout if given", NULL },
-    { "output-watch-events", 0, 0, G_OPTION_ARG_NONE, &shows_changes, "With -w, say whether an object was ADDED, MODIFIED or DELETED", NULL },
+    { "output-watch-events", 0, 0, G_OPTION_ARG_NONE, &shows_changes, "With -w, show whether an object was ADDED, MODIFIED or DELETED", NULL },
     { "field-selector", 0, 0, G_OPTION_ARG_FILENAME, &fields_flag, "Only objects with these fields, as in status.phase=Running or type=Warning", "FIELDS" },
     { "for", 0, 0, G_OPTION_ARG_FILENAME, &for_flag, "Only the events of this object", "KIND/NAME" },
     { 0 },

@@ -152,7 +152,7 @@ const Command image_command = {
     .arguments = "upload FILE [NAME | KIND/NAME]",
     .summary =
         "Upload a disk image, and wait until it is ready.\n"
-        "It creates a ClusterVirtualImage, or with -n a VirtualImage, named after the file.\n"
+        "This creates a ClusterVirtualImage (with -n, a VirtualImage) named after the file.\n"
         "An existing image or disk whose source is Upload receives the file instead.",
     .examples = "  dvpnode image upload debian-12.qcow2.xz\n"
                 "  dvpnode image upload build/disk.raw worker-os --sha256 SUM\n"

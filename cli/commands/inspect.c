@@ -227,7 +227,7 @@ const Command inspect_command = {
     .name = "inspect",
     .arguments = "[host | gpus | storage | KIND/NAME]",
     .summary = "Check the host, or find out why an object is not running.\n"
-               "It changes nothing, and works with the agent and libvirtd down.\n"
+               "The command changes nothing, and works even if the agent and libvirtd are down.\n"
                "For the host, the exit status is 1 if a check fails.",
     .examples = "  dvpnode inspect\n"
                 "  dvpnode inspect instance/worker-1\n"

@@ -111,7 +111,7 @@ static int logs(const Options *options)
 const Command logs_command = {
     .name = "logs",
     .arguments = "NAME",
-    .summary = "Print what a virtual machine has written to its serial port.\n"
+    .summary = "Print what a VM has written to its serial port.\n"
                "An instance's VM has the instance's name.",
     .examples = "  dvpnode logs worker-1 --tail 20\n"
                 "  dvpnode logs -f worker-1\n",

@@ -10,8 +10,8 @@ static gboolean force, safe, cancel;
 
 // clang-format off
 static const GOptionEntry own_flags[] = {
-    { "force", 0, 0, G_OPTION_ARG_NONE, &force, "Slow the guest down if it cannot migrate otherwise", NULL },
-    { "safe", 0, 0, G_OPTION_ARG_NONE, &safe, "Give up rather than slow the guest down", NULL },
+    { "force", 0, 0, G_OPTION_ARG_NONE, &force, "Throttle the guest if it cannot migrate otherwise", NULL },
+    { "safe", 0, 0, G_OPTION_ARG_NONE, &safe, "Fail rather than throttle the guest", NULL },
     { "cancel", 0, 0, G_OPTION_ARG_NONE, &cancel, "Cancel the VM's migration", NULL },
     { 0 },
 };
@@ -182,10 +182,10 @@ static int migrate(const Options *options)
 const Command migrate_command = {
     .name = "migrate",
     .arguments = "NAME",
-    .summary = "Migrate a virtual machine to a peer, and wait until it is there.\n"
+    .summary = "Migrate a VM to a peer, and wait until the migration has finished.\n"
                "A running VM is migrated live, and a stopped VM is copied cold.\n"
                "--force and --safe apply only if the VM's liveMigrationPolicy allows the choice.\n"
-               "It waits with no time limit. Ctrl-C cancels the migration; --timeout does not.",
+               "There is no default timeout. Ctrl-C cancels the migration; --timeout does not.",
     .examples = "  dvpnode migrate worker-1\n"
                 "  dvpnode migrate worker-1 --to host-b --dry-run\n"
                 "  dvpnode migrate worker-1 --cancel\n",

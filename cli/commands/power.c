@@ -89,7 +89,7 @@ const Command start_command = {
     .name = "start",
     .arguments = "NAME...",
     .summary =
-        "Start virtual machines, and wait until they run.\n"
+        "Start VMs, and wait until they are running.\n"
         "An instance's VM has the instance's name. The run policy AlwaysOff forbids a start.",
     .examples = "  dvpnode start worker-1\n",
     .flags = "namespace wait timeout socket",
@@ -99,7 +99,7 @@ const Command start_command = {
 const Command stop_command = {
     .name = "stop",
     .arguments = "NAME...",
-    .summary = "Stop virtual machines, and wait until they are off.\n"
+    .summary = "Stop VMs, and wait until they are off.\n"
                "The guest is asked to shut down, and is powered off after its grace period.\n"
                "The run policy AlwaysOn forbids a stop.",
     .examples = "  dvpnode stop worker-1\n"
@@ -111,8 +111,8 @@ const Command stop_command = {
 const Command restart_command = {
     .name = "restart",
     .arguments = "NAME...",
-    .summary = "Stop virtual machines and start them again.\n"
-               "This applies changes that need a restart. The run policy AlwaysOff forbids it.",
+    .summary = "Stop VMs and start them again.\n"
+               "This applies changes that require a restart. The run policy AlwaysOff forbids it.",
     .examples = "  dvpnode restart worker-1\n",
     .flags = "namespace force wait timeout socket",
     .run = restart,

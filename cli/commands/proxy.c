@@ -24,7 +24,7 @@ static const GOptionEntry own_flags[] = {
     { "kubeconfig", 0, 0, G_OPTION_ARG_FILENAME, &kubeconfig_flag,
       "Where to write the kubeconfig (default: ~/.kube/dvpnode)", "FILE" },
     { "port", 0, 0, G_OPTION_ARG_FILENAME, &port_flag,
-      "The port on " LOOPBACK " (default: any free one)", "NUMBER" },
+      "The port on " LOOPBACK " (default: any free port)", "NUMBER" },
     { 0 },
 };
 
@@ -145,8 +145,8 @@ static int proxy(const Options *options)
 const Command proxy_command = {
     .name = "proxy",
     .summary = "Serve the API to kubectl, on loopback with TLS and a token.\n"
-               "It writes a kubeconfig that only you can read, and removes it when it ends.\n"
-               "Whoever has that file may do what you may do on the agent's socket.",
+               "The proxy writes a kubeconfig that only you can read, and removes it on exit.\n"
+               "Anyone who has that file has the same access to the agent as you.",
     .examples = "  dvpnode proxy &\n"
                 "  kubectl --kubeconfig ~/.kube/dvpnode get instances\n"
                 "  dvpnode proxy --port 8443 --kubeconfig host-1.yaml -n staging\n",

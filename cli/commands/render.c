@@ -239,10 +239,12 @@ static int render(const Options *options)
 
 const Command render_command = {
     .name = "render",
-    .summary = "Print the libvirt domain XML of an instance, with no agent.\n"
-               "With no instance, it renders a group's first one, or one named after the class.\n"
+    .summary = "Print the libvirt domain XML of an instance, without the agent.\n"
+               "If the files have no instance, the command renders a group's first instance, or\n"
+               "an instance named after the class.\n"
                "The UUID, file names and serials are placeholders, and there is no MAC yet.\n"
-               "GPUs are this host's, as if all were idle. The files must hold their GPUClasses.",
+               "GPUs are chosen from this host as if all were idle. The files must include the\n"
+               "GPUClasses.",
     .examples = "  dvpnode render -f worker-class.yaml\n"
                 "  dvpnode render -f worker-class.yaml -f worker-1.yaml\n",
     .flags = "filename namespace config",

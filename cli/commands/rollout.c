@@ -57,7 +57,7 @@ static int run_action(const Options *options)
 
 static const GOptionEntry flags[] = {
     { "watch", 'w', 0, G_OPTION_ARG_FILENAME, &watch,
-      "false prints the status once, and fails only if the rollout has halted", "BOOL" },
+      "If false, print the status once, and fail only if the rollout has halted", "BOOL" },
     { 0 },
 };
 
@@ -65,7 +65,7 @@ const Command rollout_command = {
     .name = "rollout",
     .arguments = "(status | pause | resume) (GROUP | group/NAME... | group NAME...)",
     .summary = "Follow, pause or resume the rollout of a group.\n"
-               "`status` prints each change until nothing is left to do, also after scaling.\n"
+               "`status` prints each change until the rollout or scaling is complete.\n"
                "It fails if the rollout halts, the group is deleted, or --timeout expires.\n"
                "While a rollout is paused, scaling and restarts for repair continue.",
     .examples = "  dvpnode rollout status group/workers --timeout 30m\n"

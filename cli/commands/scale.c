@@ -57,7 +57,8 @@ static int scale_groups(const Options *options)
 }
 
 static const GOptionEntry flags[] = {
-    { "replicas", 0, 0, G_OPTION_ARG_FILENAME, &replicas, "How many instances to have", "COUNT" },
+    { "replicas", 0, 0, G_OPTION_ARG_FILENAME, &replicas, "The desired number of instances",
+      "COUNT" },
     { "current-replicas", 0, 0, G_OPTION_ARG_FILENAME, &current_replicas,
       "Scale only if the group currently has this many replicas", "COUNT" },
     { 0 },
@@ -67,8 +68,8 @@ const Command scale_command = {
     .name = "scale",
     .arguments = "GROUP | group/NAME... | group NAME...",
     .summary = "Set the number of instances in a group.\n"
-               "Scaling down deletes instances with their disks; --dry-run says which.\n"
-               "It does not wait; `dvpnode rollout status` does.",
+               "Scaling down deletes instances with their disks; --dry-run lists them.\n"
+               "The command does not wait. To wait, run `dvpnode rollout status`.",
     .examples = "  dvpnode scale group/workers --replicas 5\n"
                 "  dvpnode scale workers --current-replicas 5 --replicas 3 --dry-run\n",
     .flags = "filename namespace selector all dry-run socket",

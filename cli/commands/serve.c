@@ -15,7 +15,7 @@ enum {
 static gboolean only_check;
 
 static const GOptionEntry own_flags[] = {
-    { "check", 0, 0, G_OPTION_ARG_NONE, &only_check, "Only test the configuration", NULL },
+    { "check", 0, 0, G_OPTION_ARG_NONE, &only_check, "Validate the configuration and exit", NULL },
     { 0 },
 };
 
@@ -49,7 +49,7 @@ static int serve(const Options *options)
 const Command serve_command = {
     .name = "serve",
     .summary = "Run the agent.\n"
-               "It ends on SIGTERM or SIGINT, and the virtual machines keep running.\n"
+               "The agent exits on SIGTERM or SIGINT, and the VMs keep running.\n"
                "SIGHUP reloads the configuration.",
     .examples = "  dvpnode serve --config /etc/dvpnode/dvpnode.conf\n",
     .flags = "config",

@@ -85,7 +85,7 @@ const Command shutdown_command = {
     .name = "shutdown",
     .summary = "Stop every VM, because the host is going down.\n"
                "This is not a manual stop: the run policies apply again after the next boot.\n"
-               "dvpnode-guests.service calls it. It does not shut the host down.",
+               "dvpnode-guests.service runs this command. It does not shut the host down.",
     .examples = "  dvpnode shutdown\n"
                 "  dvpnode shutdown --cancel\n",
     .flags = "socket config",

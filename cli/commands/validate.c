@@ -26,7 +26,7 @@ static int validate(const Options *options)
 
 const Command validate_command = {
     .name = "validate",
-    .summary = "Check manifests, with no agent.\n"
+    .summary = "Validate manifests, without the agent.\n"
                "Every error is printed with its file, line and field. References need not resolve.",
     .examples = "  dvpnode validate -f worker.yaml -f manifests/\n",
     .flags = "filename",

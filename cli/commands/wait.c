@@ -97,7 +97,7 @@ const Command wait_command = {
     .name = "wait",
     .arguments = "KIND/NAME... | KIND NAME...",
     .summary = "Wait until objects meet a condition, or are gone.\n"
-               "It gives up after 30s unless --timeout says otherwise.",
+               "The command waits for up to 30s, or for the time given by --timeout.",
     .examples = "  dvpnode wait --for=condition=Ready --timeout=5m instance/worker-1\n"
                 "  dvpnode wait --for=delete vm --all\n",
     .flags = "for timeout filename namespace all-namespaces selector all socket",
