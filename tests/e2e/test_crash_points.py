@@ -8,6 +8,7 @@ import libvirt
 import pytest
 
 from support import crashes, hosts, objects
+from support.api import idle_mark
 from support.command import dvpnode, run, until
 from support.crash_scenarios import BOOT_A_GUEST, SCENARIOS
 from support.crash_scenarios import attach, reach, reassign_gpus, resize, snapshot
@@ -42,7 +43,7 @@ class Harness:
         return crashes.comparable_state(self.client, self.agent.state, self.connection)
 
     def is_idle(self):
-        return crashes.answered(crashes.idle_mark)
+        return crashes.answered(idle_mark)
 
     def settled_state(self):
         """Returns None unless the agent was idle for all of the requests that read the state."""

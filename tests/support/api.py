@@ -1,8 +1,10 @@
 """An HTTP client for the agent's API socket."""
 
+import contextlib
 import http.client
 import json
 import os
+import re
 import socket
 from dataclasses import dataclass
 
@@ -61,15 +63,21 @@ def call(method, path, body=None, content_type="application/json"):
         connection.close()
 
 
-def is_idle(socket_path=None):
-    """Whether the agent's work queue is empty and no job is running."""
-    connection = Connection(socket_path)
-    try:
+def idle_mark(socket_path=None):
+    """Returns None unless the agent is connected to libvirt and has no work queued or running.
+
+    Two marks of one agent process are equal only if it has reconciled nothing in between.
+    """
+    with contextlib.closing(Connection(socket_path)) as connection:
         connection.request("GET", "/metrics")
-        lines = connection.getresponse().read().decode().splitlines()
-    finally:
-        connection.close()
-    return "dvpnode_reconcile_queue_length 0" in lines and "dvpnode_jobs_running 0" in lines
+        page = connection.getresponse().read().decode()
+    values = dict(re.findall(r"^dvpnode_(\w+) (\S+)$", page, re.M))
+    state = values["libvirt_up"], values["reconcile_queue_length"], values["jobs_running"]
+    return values["reconciles_total"] if state == ("1", "0", "0") else None
+
+
+def is_idle(socket_path=None):
+    return idle_mark(socket_path) is not None
 
 
 class Watch:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import libvirt
 
-from support.api import KINDS, MERGE_PATCH, Connection, call
+from support.api import KINDS, MERGE_PATCH, call
 from support.command import BUILD, REPO, until
 from support.daemons import stop_agent, write_config
 
@@ -152,21 +152,6 @@ def answered(request):
             return [request()]
 
     return until(attempt, interval=0.01)[0]
-
-
-def idle_mark():
-    """Returns None unless the agent is connected to libvirt and has no work queued or running.
-
-    Two marks of one agent process are equal only if it has reconciled nothing in between.
-    """
-    with contextlib.closing(Connection()) as connection:
-        connection.request("GET", "/metrics")
-        page = connection.getresponse().read().decode()
-    values = dict(re.findall(r"^dvpnode_(\w+) (\S+)$", page, re.M))
-    work = values["reconcile_queue_length"], values["jobs_running"]
-    return (
-        values["reconciles_total"] if values["libvirt_up"] == "1" and work == ("0", "0") else None
-    )
 
 
 class Client:
