@@ -6,6 +6,7 @@
 #include "agent/apiserver/reply.h"
 #include "api/patch.h"
 #include "base/file.h"
+#include "disks/dir.h"
 #include "tests/unit/harness/clock.h"
 
 enum {
@@ -273,7 +274,7 @@ static void assert_no_files(const char *subdir)
     g_autoptr(GDir) dir = g_dir_open(text("%s/%s", state_dir(), subdir), 0, NULL);
     g_assert_nonnull(dir);
     for (const char *name; (name = g_dir_read_name(dir));)
-        g_assert_cmpstr(name, ==, ".dvpnode-storage");
+        g_assert_cmpstr(name, ==, DIR_MARKER);
 }
 
 static void clean_up(void)
@@ -291,7 +292,7 @@ static void clean_up(void)
 
 void harness_run(const char *settings, void (*test)(void))
 {
-    /* A socket's path is too short for test_dir. */
+    /* The path of test_dir can exceed the length limit of a socket's path. */
     harness = (typeof(harness)){ g_dir_make_tmp("dvpnode-XXXXXX", NULL), g_string_chunk_new(1024),
                                  json_array(), .boot_id = "boot" };
     /* The agent warns of the faults that tests cause on purpose. */

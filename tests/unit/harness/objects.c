@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "api/patch.h"
+#include "api/status.h"
 
 enum {
     IMAGE_BYTES = 32 << 20,
@@ -147,13 +148,9 @@ const char *field(const char *label, const char *path)
 
 const char *condition_field(const char *label, const char *type, const char *key)
 {
-    const json_t *conditions = json_at(get(label), "status.conditions");
-    size_t i;
-    json_t *condition;
-    json_array_foreach (conditions, i, condition)
-        if (json_text_is(condition, "type", type))
-            return format_value(json_at(condition, key));
-    return "";
+    g_autoptr(Object) object = object_from_json(get(label));
+    const Condition *condition = condition_find(object, type);
+    return condition ? format_value(json_at(keep_json(typed_to_json(condition)), key)) : "";
 }
 
 const char *append_word(const char *words, const char *word)
