@@ -21,29 +21,28 @@ static void on_definition_changed(FileListener *listener, GFile *file)
     listener->definition_changed(name, listener->data);
 }
 
-static gboolean add_monitor(GPtrArray *monitors, const char *path, GCallback on_changed,
-                            FileListener *listener, GError **error)
+static void add_monitor(GPtrArray *monitors, const char *path, GCallback on_changed,
+                        FileListener *listener)
 {
+    g_autoptr(GError) error = NULL;
     g_autoptr(GFile) dir = g_file_new_for_path(path);
-    GFileMonitor *monitor = g_file_monitor_directory(dir, 0, NULL, error);
-    if (!monitor)
-        return FALSE;
+    GFileMonitor *monitor = g_file_monitor_directory(dir, 0, NULL, &error);
+    if (!monitor) {
+        g_warning("cannot watch %s: %s", path, error->message);
+        return;
+    }
     g_signal_connect_swapped(monitor, "changed", on_changed, listener);
     g_ptr_array_add(monitors, monitor);
-    return TRUE;
 }
 
-static GPtrArray *watch_files(FileListener *listener, GError **error)
+static GPtrArray *watch_files(FileListener *listener)
 {
+    GPtrArray *monitors = g_ptr_array_new_with_free_func(g_object_unref);
+    add_monitor(monitors, NETWORK_LEASE_DIR, G_CALLBACK(on_leases_changed), listener);
     /* libvirt sends no event for most edits, but it saves each one in one of these directories. */
-    static const char *const definition_dirs[] = { "/etc/libvirt/qemu", "/run/libvirt/qemu" };
-    g_autoptr(GPtrArray) monitors = g_ptr_array_new_with_free_func(g_object_unref);
-    if (!add_monitor(monitors, NETWORK_LEASE_DIR, G_CALLBACK(on_leases_changed), listener, error))
-        return NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(definition_dirs); i++)
-        add_monitor(monitors, definition_dirs[i], G_CALLBACK(on_definition_changed), listener,
-                    NULL);
-    return g_steal_pointer(&monitors);
+    add_monitor(monitors, "/etc/libvirt/qemu", G_CALLBACK(on_definition_changed), listener);
+    add_monitor(monitors, "/run/libvirt/qemu", G_CALLBACK(on_definition_changed), listener);
+    return monitors;
 }
 
 Driver driver_for_libvirt(const char *uri)

@@ -29,7 +29,7 @@ typedef struct Driver {
     void (*unsubscribe)(Subscription *subscription);
     void (*abandon_subscription)(Subscription *subscription);
     /* Calls the listener until the returned array is freed. */
-    GPtrArray *(*watch_files)(FileListener *listener, GError **error);
+    GPtrArray *(*watch_files)(FileListener *listener);
 
     GuestSupport *(*read_guest_support)(virConnect *connection, gboolean kvm, GError **error);
     GPtrArray *(*list_hostdevs)(virConnect *connection, GError **error);

@@ -94,11 +94,8 @@ static void on_definition_changed(const char *domain_name, gpointer data)
 static void watch_files(Hypervisor *hypervisor)
 {
     const Driver *driver = hypervisor->host->runtime->driver;
-    g_autoptr(GError) error = NULL;
     if (!hypervisor->file_monitors)
-        hypervisor->file_monitors = driver->watch_files(&hypervisor->file_listener, &error);
-    if (error)
-        g_warning("no VM can become Ready: cannot watch the leases: %s", error->message);
+        hypervisor->file_monitors = driver->watch_files(&hypervisor->file_listener);
     on_leases_changed(hypervisor);
 }
 

@@ -44,7 +44,7 @@ static void stop_watching(gpointer listener G_GNUC_UNUSED)
     fake.file_listener = NULL;
 }
 
-static GPtrArray *watch_files(FileListener *listener, GError **error G_GNUC_UNUSED)
+static GPtrArray *watch_files(FileListener *listener)
 {
     GPtrArray *monitors = g_ptr_array_new_with_free_func(stop_watching);
     g_ptr_array_add(monitors, listener);
