@@ -5,6 +5,8 @@
 
 /* The only transient reason: such a blocker clears by itself. */
 #define BLOCKER_BUSY "Busy"
+/* A fault or a state that may end, but that an operation does not wait for. */
+#define BLOCKER_NOT_READY "NotReady"
 
 void blockers_add(MigrationBlockerList *blockers, const char *reason, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

@@ -1,9 +1,11 @@
 #include "cli/commands/drain_plan.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/common/interrupt.h"
 #include "cli/common/migration.h"
 #include "cli/output/terminal.h"
+#include "model/migration_blockers.h"
 
 static void item_free(gpointer data)
 {
@@ -27,10 +29,22 @@ static gboolean blocks_every_target(const MigrationBlocker *blocker)
     return !blocker->host && !blocker->transient;
 }
 
-static gboolean must_stay(const Operation *operation)
+static gboolean has_no_target(const Operation *operation)
 {
     list_foreach (blocker, &operation->status.obstacles)
         if (blocks_every_target(blocker))
+            return TRUE;
+    return FALSE;
+}
+
+/* --stop stops the VMs that stay. A fault such as a restart of libvirtd must not cause that, so the
+ * drain tries to migrate such a VM, and fails if the fault persists. */
+static gboolean must_stay(const DrainItem *item)
+{
+    gboolean could_be_stopped = typed_is_set(&item->vm->status.run) && !object_is_paused(item->vm);
+    list_foreach (blocker, &item->operation->status.obstacles)
+        if (blocks_every_target(blocker) &&
+            !(could_be_stopped && text_equal(blocker->reason, BLOCKER_NOT_READY)))
             return TRUE;
     return FALSE;
 }
@@ -52,7 +66,7 @@ static gboolean choose_action(Client *client, DrainItem *item, const GPtrArray *
     item->operation = migration_op_submit(client, wanted, TRUE, error);
     if (!item->operation)
         return FALSE;
-    item->action = must_stay(item->operation) ? DRAIN_STAY : DRAIN_MIGRATE;
+    item->action = must_stay(item) ? DRAIN_STAY : DRAIN_MIGRATE;
     return TRUE;
 }
 
@@ -103,7 +117,7 @@ GPtrArray *drain_plan(Client *client, const char *to, GHashTable *done, GError *
 char *drain_plan_reasons(const Operation *operation)
 {
     g_auto(TextList) reasons = { 0 };
-    gboolean stays = must_stay(operation);
+    gboolean stays = has_no_target(operation);
     list_foreach (blocker, &operation->status.obstacles) {
         g_autofree char *text = stays
                                     ? g_strdup_printf("%s (%s)", blocker->message, blocker->reason)

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 from support import objects
 from support.command import until
 from support.migrations import remains, steps, wait_until_settled
@@ -7,6 +9,10 @@ pytest_plugins = ["support.migration_fixtures"]
 
 def is_cordoned(space):
     return space.get(f"host/{space.host.name}").get("spec", {}).get("unschedulable", False)
+
+
+def is_tainted(space):
+    return bool(space.get(f"host/{space.host.name}").get("spec", {}).get("taints"))
 
 
 def line_about(name, result):
@@ -65,3 +71,18 @@ def test_drain_does_not_stop_a_vm_that_only_lacks_a_target(here, there):
     assert here.qemu_pid() == pid
     for space in here, there:
         space.host.dvpnode("uncordon")
+
+
+def test_drain_does_not_stop_a_vm_because_libvirtd_was_down(here, there):
+    here.start_blank()
+    pid = here.qemu_pid()
+    with ThreadPoolExecutor() as pool, here.host.down("libvirtd"):
+        drain = pool.submit(here.host.dvpnode, "drain", "--stop", status=None)
+        until(lambda: here.status("vm/node")["phase"] == "Migrating" or is_tainted(here))
+    assert "so no VM was stopped" in drain.result().stderr
+    assert here.qemu_pid() == pid and not is_tainted(here)
+    wait_until_settled(here.host, there.host)
+
+    here.host.dvpnode("drain", "--stop")
+    until(lambda: there.phases() == {"node": "Running"})
+    here.host.dvpnode("uncordon")

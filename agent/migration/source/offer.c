@@ -79,8 +79,8 @@ static void add_device(OfferBuilder *builder, KindId kind, const char *name)
         gboolean is_transient =
             status->phase == PHASE_MIGRATING ||
             (status->phase == PHASE_RESIZING && status->summary.state == REASON_RESIZING);
-        blockers_add(&offer->blockers, is_transient ? BLOCKER_BUSY : "NotReady", "%s: %s", label,
-                     device ? status->summary.message : "it does not exist");
+        blockers_add(&offer->blockers, is_transient ? BLOCKER_BUSY : BLOCKER_NOT_READY, "%s: %s",
+                     label, device ? status->summary.message : "it does not exist");
         if (!is_transient)
             return;
     }
@@ -180,9 +180,10 @@ static void check_object(const OfferBuilder *builder, const Object *object)
     gboolean has_job = work_queue_is_busy(builder->runtime->queue, key);
     check_holders(builder, key, label);
     if (object_is_deleting(object))
-        blockers_add(blockers, "NotReady", "%s is being deleted", label);
+        blockers_add(blockers, BLOCKER_NOT_READY, "%s is being deleted", label);
     else if (object_is_paused(object))
-        blockers_add(blockers, "NotReady", "%s has the annotation " PAUSED_ANNOTATION, label);
+        blockers_add(blockers, BLOCKER_NOT_READY, "%s has the annotation " PAUSED_ANNOTATION,
+                     label);
     else if (lock_find_holder(builder->runtime, key))
         blockers_add(blockers, BLOCKER_BUSY, "it is being migrated already");
     else if (has_job || has_pending_work(object))
@@ -197,12 +198,12 @@ static void check_machine(const OfferBuilder *builder)
     Phase phase = vm->status.phase;
     devices_check_outgoing(vm, blockers);
     if (phase == PHASE_PAUSE)
-        blockers_add(blockers, "NotReady", "%s", vm->status.summary.message);
+        blockers_add(blockers, BLOCKER_NOT_READY, "%s", vm->status.summary.message);
     else if (operation_find_newest(builder->runtime, vm) || phase == PHASE_STARTING ||
              phase == PHASE_STOPPING)
         blockers_add(blockers, BLOCKER_BUSY, "it is starting or stopping");
     if (shutdown_is_in_progress(builder->host))
-        blockers_add(blockers, "NotReady", "this host is shutting down");
+        blockers_add(blockers, BLOCKER_NOT_READY, "this host is shutting down");
 }
 
 static void check_request(const Peering *peering, const Operation *operation, const Vm *vm,

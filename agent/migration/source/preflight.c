@@ -128,6 +128,6 @@ const Peer *offer_choose_peer(Offer *offer, gboolean lists_all, GCancellable *ca
                            ? check_all_peers(offer, lists_all, cancellable)
                            : NULL;
     offer_remove_probes(&offer->shared_paths, probe);
-    blockers_add_error(&offer->blockers, "NotReady", &error);
+    blockers_add_error(&offer->blockers, BLOCKER_NOT_READY, &error);
     return peer;
 }

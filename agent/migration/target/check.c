@@ -44,7 +44,7 @@ static void check_class(IncomingCheck *check, const HostState *host, const VmCla
     if (blocker)
         blockers_add(&check->blockers, "CPU", "%s", blocker);
     if (!class)
-        blockers_add(&check->blockers, "NotReady", "it has no virtualmachineclass/%s",
+        blockers_add(&check->blockers, BLOCKER_NOT_READY, "it has no virtualmachineclass/%s",
                      sizing_class_name(check->vm));
 }
 

@@ -15,7 +15,7 @@ static void check_libvirt(IncomingCheck *check)
     const MachinePlan *plan = check->plan;
     g_autoptr(GError) error = NULL;
     g_autoptr(virConnect) connection = connection_open(check->config->libvirt_uri, &error);
-    blockers_add_error(blockers, "NotReady", &error);
+    blockers_add_error(blockers, BLOCKER_NOT_READY, &error);
     if (!connection)
         return;
 

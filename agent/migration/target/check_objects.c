@@ -176,7 +176,8 @@ static void compare_dependency(IncomingCheck *check, const Object *offered, cons
 {
     g_autofree char *arguments = object_arguments(stored);
     if (kind_is_image(stored->kind->id) && !condition_is_true(stored, "Ready"))
-        blockers_add(&check->blockers, stored->status.summary.tip ? "NotReady" : BLOCKER_BUSY,
+        blockers_add(&check->blockers,
+                     stored->status.summary.tip ? BLOCKER_NOT_READY : BLOCKER_BUSY,
                      "its %s is not ready", arguments);
     else if (!has_same_content(offered, stored))
         blockers_add(&check->blockers, "DifferentContent",

@@ -30,7 +30,7 @@ static void check_on_main(Peering *peering, gpointer data)
     g_autoptr(GError) error = NULL;
     ctx->check = incoming_check_new(peering->host, ctx->request->peer, ctx->body);
     identity_check_qemu_dir(peering->identity, &error);
-    blockers_add_error(&ctx->check->blockers, "NotReady", &error);
+    blockers_add_error(&ctx->check->blockers, BLOCKER_NOT_READY, &error);
 }
 
 static void check_offer(PeerRequestContext *ctx)
