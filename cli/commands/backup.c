@@ -8,7 +8,7 @@ static gboolean is_empty;
 
 static const GOptionEntry restore_flags[] = {
     { "empty", 0, 0, G_OPTION_ARG_NONE, &is_empty,
-      "Create a new database that contains only the disks, without a backup", NULL },
+      "Create a new database that contains only the disks and images, without a backup", NULL },
     { 0 },
 };
 

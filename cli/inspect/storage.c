@@ -173,8 +173,8 @@ static void print_remarks(const ClassUsage *item)
     if (item->reason)
         print_line("%s is not available: %s", item->name, item->reason);
     else if (unallocated_bytes > item->free_bytes)
-        print_line("%s is overcommitted: its disks may take %s more, which is not free", item->name,
-                   unallocated);
+        print_line("%s is overcommitted: its disks can grow by %s, which is more than is free",
+                   item->name, unallocated);
 }
 
 void inspect_storage_classes_table(const StorageReport *report)
