@@ -120,10 +120,26 @@ static void add_label_validation(json_t *spec, const Location *location)
                   "annotation: ' + variables.known.join(', ')"));
 }
 
+/* kube-apiserver evaluates every validation for each write that matches, and most writes change
+ * none of our keys. */
+static json_t *list_match_conditions(const Location *location)
+{
+    const char *annotations = location->path, *labels = location->labels_path;
+    return json_pack(
+        "[{s:s, s:o}, {s:s, s:o}]", "name", "has-own-keys", "expression",
+        json_sprintf("[object.%s, object.%s].exists(keys, "
+                     "keys.orValue({}).exists(key, key.matches('" OWN_KEY_PATTERN "')))",
+                     annotations, labels),
+        "name", "changes-keys", "expression",
+        json_sprintf("oldObject == null || object.%s != oldObject.%s || object.%s != oldObject.%s",
+                     annotations, annotations, labels, labels));
+}
+
 static json_t *build_spec(const Location *location)
 {
     json_t *spec = json_object();
     json_put(spec, "matchConstraints.resourceRules", list_rules(location));
+    json_put(spec, "matchConditions", list_match_conditions(location));
     add_variables(spec, location);
     json_array_append_new(
         json_ensure_array(spec, "validations"),

@@ -192,3 +192,10 @@ def test_the_cluster_validates_annotations(plane):
     )
     sized = objects.instance_class("a", additionalAnnotations={objects.HUGEPAGES: "2Mi"})
     assert rejection(sized) == ""
+
+    plane.kubectl("create", documents=[instance(groups.PAUSED, "true")])
+    edit = "dvpinstance/a", "--overwrite"
+    plane.kubectl("annotate", *edit, f"{groups.PAUSED}=false")
+    assert "or false" in plane.kubectl("annotate", *edit, f"{groups.PAUSED}=no", status=1).stderr
+    assert "as a label" in plane.kubectl("label", *edit, f"{groups.PAUSED}=true", status=1).stderr
+    plane.kubectl("delete", "dvpinstance/a")
