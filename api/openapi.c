@@ -48,7 +48,7 @@ static void describe_support(GString *text, const json_t *schema)
         json_array_append_new(refused, json_string(value));
     g_autofree char *values = json_join_texts(refused, ", ");
     if (*values)
-        add_sentence(text, "Not supported: %s.", values);
+        add_sentence(text, "These values are valid in DVP, but are refused: %s.", values);
 }
 
 static json_t *describe(const json_t *schema)

@@ -99,7 +99,7 @@ def test_field_is_explained_with_its_choices_and_default():
 
 
 def test_explanation_mentions_unsupported_immutable_and_ineffective_fields():
-    assert "Not supported: Windows, Legacy" in schema_of("vm.spec.osType")["description"]
+    assert "are refused: Windows, Legacy" in schema_of("vm.spec.osType")["description"]
     assert "cannot be changed" in schema_of("pc.value")["description"]
     assert "has no effect" in schema_of("sc.mountOptions")["description"]
 
